@@ -1,0 +1,53 @@
+/* What every layer shares: small arithmetic, and the ways in which the engine can fail. */
+#ifndef NBC_SCHED_BASE_H
+#define NBC_SCHED_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NBC_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define NBC_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define NBC_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define NBC_COLD __attribute__((cold, noinline))
+
+enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
+enum { NBC_CACHE_LINE = 64, NBC_MESSAGE_CHARS = 320 };
+
+typedef enum {
+    NBC_FAULT_NONE,
+    NBC_FAULT_MEMORY,
+    NBC_FAULT_SCHEDULE,
+    NBC_FAULT_TYPE,
+    NBC_FAULT_OP,
+    NBC_FAULT_MPI,
+    NBC_FAULT_TRUNCATED,
+} nbc_fault;
+
+static inline int64_t nbc_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t nbc_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t nbc_ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t nbc_round_up(int64_t a, int64_t multiple)
+{
+    return nbc_ceil_div(a, multiple) * multiple;
+}
+
+/* `position` on a ring of `size`, for negative positions too. */
+static inline int nbc_wrap(int64_t position, int size)
+{
+    return (int)((position % size + size) % size);
+}
+
+#endif

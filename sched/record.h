@@ -1,0 +1,44 @@
+/* The recorder. It remembers its first failure and sealing reports it, so builders check nothing.
+ * Steps that would do nothing (no bytes, NBC_NOBODY, a copy onto itself, an empty round) are left
+ * out, so builders need no special cases for them either. */
+#ifndef NBC_SCHED_RECORD_H
+#define NBC_SCHED_RECORD_H
+
+#include "sched/sched.h"
+
+/* Starts out all zero. */
+typedef struct {
+    nbc_sched *draft;
+    int nsteps, capacity;
+    int open, width;
+    int64_t scratch_top, scratch_bytes;
+    uint16_t op; /* for the reduces that follow */
+    nbc_fault fault;
+} nbc_recorder;
+
+void nbc_rec_send(nbc_recorder *r, nbc_span from, int peer);
+void nbc_rec_ssend(nbc_recorder *r, nbc_span from, int peer);
+void nbc_rec_recv(nbc_recorder *r, nbc_span into, int peer);
+void nbc_rec_copy(nbc_recorder *r, nbc_span into, nbc_span from);
+void nbc_rec_reduce(nbc_recorder *r, nbc_span out, nbc_span a, nbc_span b);
+void nbc_rec_barrier(nbc_recorder *r);
+
+/* The two ends of a message with no data. */
+void nbc_rec_signal(nbc_recorder *r, int peer);
+void nbc_rec_await(nbc_recorder *r, int peer);
+
+/* A barrier, if `window` sends and receives are open. */
+void nbc_rec_throttle(nbc_recorder *r, int window);
+
+/* Fresh scratch, aligned to a cache line. */
+nbc_span nbc_rec_scratch(nbc_recorder *r, int64_t bytes);
+
+/* A barrier, after which the scratch taken since `mark` was read from scratch_top is reused. */
+void nbc_rec_rewind(nbc_recorder *r, int64_t mark);
+
+/* Empties the recorder and yields a schedule with one reference, or the first failure. */
+nbc_fault nbc_rec_seal(nbc_recorder *r, nbc_sched **sealed);
+
+void nbc_rec_discard(nbc_recorder *r);
+
+#endif

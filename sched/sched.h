@@ -1,0 +1,97 @@
+/* The schedule format.
+ *
+ * Steps are issued in order. A copy or a reduce ends before the next step is issued; a send or a
+ * receive stays open until the next barrier. Barriers are local, and the last step is one.
+ * Messages between two ranks match in the order in which they are issued. */
+#ifndef NBC_SCHED_SCHED_H
+#define NBC_SCHED_SCHED_H
+
+#include "sched/base.h"
+
+#include <stdio.h>
+
+enum { NBC_SCRATCH = 0, NBC_NOBODY = -1 };
+
+/* Bytes in the packed stream of a slot. A run binds each slot to an address and a layout. */
+typedef struct {
+    int64_t offset, bytes;
+    int slot;
+} nbc_span;
+
+typedef enum {
+    NBC_STEP_SEND,   /* a goes to peer */
+    NBC_STEP_RECV,   /* out comes from peer */
+    NBC_STEP_COPY,   /* out = a; a longer `a` is a truncation */
+    NBC_STEP_REDUCE, /* out = a op b; out may be either operand */
+    NBC_STEP_BARRIER,
+} nbc_step_kind;
+
+typedef struct {
+    nbc_step_kind kind;
+    int peer;
+    bool synchronous; /* a send that ends only once its receive is issued */
+    uint16_t op;      /* which of the run's ops a reduce applies */
+    int fused;        /* distance between a receive and the reduce that may run as it arrives */
+    nbc_span out, a, b;
+} nbc_step;
+
+/* Immutable but for `references`, which the engine lock guards. */
+typedef struct {
+    int references;
+    int nsteps;
+    int width; /* the most sends and receives in one round */
+    int64_t scratch_bytes;
+    nbc_step steps[];
+} nbc_sched;
+
+static inline nbc_span nbc_slice(nbc_span span, int64_t offset, int64_t bytes)
+{
+    return (nbc_span){span.offset + offset, bytes, span.slot};
+}
+
+static inline bool nbc_same_place(nbc_span a, nbc_span b)
+{
+    return a.slot == b.slot && a.offset == b.offset;
+}
+
+static inline bool nbc_overlap(nbc_span a, nbc_span b)
+{
+    return a.slot == b.slot &&
+           nbc_max(a.offset, b.offset) < nbc_min(a.offset + a.bytes, b.offset + b.bytes);
+}
+
+static inline bool nbc_is_transfer(const nbc_step *step)
+{
+    return step->kind == NBC_STEP_SEND || step->kind == NBC_STEP_RECV;
+}
+
+/* What a send or a receive carries. */
+static inline nbc_span nbc_payload(const nbc_step *step)
+{
+    return step->kind == NBC_STEP_SEND ? step->a : step->out;
+}
+
+static inline size_t nbc_sched_size(const nbc_sched *sched)
+{
+    return sizeof *sched + (size_t)sched->nsteps * sizeof(nbc_step);
+}
+
+static inline nbc_sched *nbc_sched_retain(nbc_sched *sched)
+{
+    sched->references++;
+    return sched;
+}
+
+/* Accepts NULL. */
+void nbc_sched_release(nbc_sched *sched);
+
+/* Where a step stands, counted from 0 as the printer does. */
+typedef struct {
+    int round, step;
+} nbc_position;
+
+nbc_position nbc_sched_position(const nbc_sched *sched, const nbc_step *step);
+
+void nbc_sched_print(const nbc_sched *sched, FILE *stream);
+
+#endif
