@@ -1,0 +1,87 @@
+#include "coll/coll.h"
+#include "coll/parts/pairwise.h"
+
+/* Copies the blocks of `work` whose number has the bit `hop` to or from `bundle`, side by side.
+ * Returns the part of `bundle` that they fill. */
+static nbc_span shuttle(nbc_recorder *r, const nbc_blocks *work, int64_t hop, nbc_span bundle,
+                        bool packing)
+{
+    int64_t filled = 0;
+
+    for (int64_t first = hop; first < work->count; first += 2 * hop) {
+        const nbc_span run =
+            nbc_blocks_arc(work, first, (int)nbc_min(hop, work->count - first)).part[0];
+        const nbc_span place = nbc_slice(bundle, filled, run.bytes);
+
+        nbc_rec_copy(r, packing ? place : run, packing ? run : place);
+        filled += run.bytes;
+    }
+    return nbc_slice(bundle, 0, filled);
+}
+
+/* Block i of `work` has i ranks to go, and makes one hop for each bit of i. */
+static void bruck(nbc_recorder *r, const nbc_task *t)
+{
+    const nbc_blocks work = nbc_blocks_scratch(r, &t->in, 0, t->size);
+    const nbc_span leaving = nbc_rec_scratch(r, work.all.bytes / 2);
+    const nbc_span arriving = nbc_rec_scratch(r, work.all.bytes / 2);
+    const nbc_arc rotated = nbc_blocks_arc(&t->in, t->rank, t->size);
+
+    nbc_rec_copy(r, work.all, rotated.part[0]);
+    nbc_rec_copy(r, nbc_slice(work.all, rotated.part[0].bytes, rotated.part[1].bytes),
+                 rotated.part[1]);
+    for (int64_t hop = 1; hop < t->size; hop *= 2) {
+        const nbc_span bundle = shuttle(r, &work, hop, leaving, true);
+
+        nbc_rec_send(r, bundle, nbc_ahead(t, hop));
+        nbc_rec_recv(r, nbc_slice(arriving, 0, bundle.bytes), nbc_ahead(t, -hop));
+        nbc_rec_barrier(r);
+        shuttle(r, &work, hop, arriving, false);
+    }
+    for (int i = 0; i < t->size; i++)
+        nbc_rec_copy(r, nbc_block(&t->out, t->rank - i), nbc_block(&work, i));
+}
+
+enum { ALL_AT_ONCE, PAIRWISE, BRUCK };
+
+static const nbc_algorithm algorithms[] = {
+    [ALL_AT_ONCE] = {"all_at_once", nbc_pairwise, .tuning.window = NBC_MAX_WINDOW},
+    [PAIRWISE] = {"pairwise", nbc_pairwise, .tuning.window = 16},
+    [BRUCK] = {"bruck", bruck},
+};
+
+static const nbc_rule rules[] = {
+    {ALL_AT_ONCE, .max_ranks = 16},
+    {PAIRWISE, .min_bytes = 32 * KIB, .tuning.window = 4},
+    {PAIRWISE, .min_bytes = 512},
+    {BRUCK},
+};
+
+/* Bruck relays blocks, and a relay does not know the sizes of uneven ones. */
+static const nbc_rule uneven_rules[] = {
+    {ALL_AT_ONCE, .max_ranks = 32},
+    {PAIRWISE},
+};
+
+const nbc_collective nbc_coll_alltoall = {
+    .name = "alltoall",
+    .send = {NBC_BLOCK_PER_PEER},
+    .recv = {NBC_BLOCK_PER_PEER},
+    .in_place = NBC_IN_PLACE_SAME,
+    .menu = NBC_MENU(algorithms, rules),
+    .inter = nbc_pairwise,
+};
+
+/* A block's type belongs to its slot, so to a builder the v and w forms are the same. */
+#define UNEVEN_ALLTOALL(id)                        \
+    const nbc_collective nbc_coll_##id = {         \
+        .name = #id,                               \
+        .send = {NBC_BLOCK_PER_PEER, NBC_APART},   \
+        .recv = {NBC_BLOCK_PER_PEER, NBC_APART},   \
+        .in_place = NBC_IN_PLACE_SAME,             \
+        .menu = {algorithms, BRUCK, uneven_rules}, \
+        .inter = nbc_pairwise,                     \
+    }
+
+UNEVEN_ALLTOALL(alltoallv);
+UNEVEN_ALLTOALL(alltoallw);

@@ -1,0 +1,108 @@
+/* Collectives as data: what each one's arguments mean, its algorithms, and the rules that choose
+ * among them. Entry points, tests and tools all loop over these tables. */
+#ifndef NBC_COLL_COLL_H
+#define NBC_COLL_COLL_H
+
+#include "coll/task.h"
+
+#define NBC_COLLECTIVES(X)                                                                      \
+    X(barrier)                                                                                  \
+    X(bcast) X(reduce) X(allreduce) X(reduce_scatter) X(reduce_scatter_block) X(scan) X(exscan) \
+        X(gather) X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) X(alltoall)      \
+            X(alltoallv) X(alltoallw) X(neighbor_allgather) X(neighbor_allgatherv)              \
+                X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw)                \
+                    X(cart_shift_xchg)
+
+#define NBC_ENUMERATE(name) NBC_ID_##name,
+typedef enum { NBC_COLLECTIVES(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_id;
+#undef NBC_ENUMERATE
+
+enum {
+    NBC_NEEDS_COMMUTATIVE = 1,
+    NBC_REPRODUCIBLE = 2, /* its operand order depends on the number of ranks alone */
+};
+
+typedef struct {
+    const char *name;
+    nbc_builder *build;
+    unsigned traits;
+    nbc_tuning tuning;
+    const char *libnbc_name; /* the value that LibNBC's info key has for it, or NULL */
+} nbc_algorithm;
+
+/* The first rule that matches, and whose algorithm fits the call, wins. A limit of 0 is none.
+ * Bytes are those of one block, or of the mean block where all ranks know every size. */
+typedef struct {
+    int algorithm;
+    int64_t min_bytes;
+    int max_ranks;
+    bool shared_memory; /* only if every pair of ranks shares memory */
+    nbc_tuning tuning;
+} nbc_rule;
+
+typedef struct {
+    const nbc_algorithm *algorithms;
+    int nalgorithms;
+    const nbc_rule *rules; /* the last of them match every call */
+} nbc_menu;
+
+#define NBC_MENU(algorithms, rules)              \
+    {                                            \
+        algorithms, NBC_COUNT(algorithms), rules \
+    }
+
+typedef enum {
+    NBC_NO_BLOCKS,
+    NBC_ONE_BLOCK,
+    NBC_BLOCK_PER_PEER,
+    NBC_BLOCK_PER_MEMBER, /* of the rank's own group, which differs on an intercommunicator */
+    NBC_BLOCK_PER_NEIGHBOR,
+} nbc_block_count;
+
+typedef enum {
+    NBC_EVEN,   /* one count for all blocks */
+    NBC_PACKED, /* a count each, side by side */
+    NBC_APART,  /* a count and a displacement each */
+} nbc_block_form;
+
+/* The send or the receive arguments. */
+typedef struct {
+    nbc_block_count blocks;
+    nbc_block_form form;
+    bool at_root; /* they mean something at the root only */
+} nbc_side;
+
+/* Where MPI_IN_PLACE finds the buffer that was left out. */
+typedef enum {
+    NBC_IN_PLACE_NEVER,
+    NBC_IN_PLACE_SAME,      /* the input is the output, and the algorithms cope with that */
+    NBC_IN_PLACE_OWN_BLOCK, /* it is this rank's block of the side that has one per peer */
+    NBC_IN_PLACE_ALIAS,     /* the input begins where the output does; one is set aside first */
+} nbc_in_place;
+
+typedef struct {
+    const char *name;
+    nbc_side send, recv;
+    nbc_in_place in_place;
+    bool rooted, reduces;
+    bool sizes_shared; /* all ranks know the sizes of the uneven blocks */
+    nbc_menu menu;
+    nbc_builder *inter; /* for intercommunicators, or NULL if MPI defines nothing there */
+} nbc_collective;
+
+#define NBC_DECLARE_COLLECTIVE(name) extern const nbc_collective nbc_coll_##name;
+NBC_COLLECTIVES(NBC_DECLARE_COLLECTIVE)
+#undef NBC_DECLARE_COLLECTIVE
+
+extern const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES];
+
+static inline bool nbc_is_neighborly(const nbc_collective *coll)
+{
+    return coll->recv.blocks == NBC_BLOCK_PER_NEIGHBOR;
+}
+
+/* Both ignore letter case, and return -1 for a name they do not know. */
+int nbc_collective_named(const char *name);
+int nbc_algorithm_named(const nbc_collective *coll, const char *name);
+
+#endif

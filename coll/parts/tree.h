@@ -1,0 +1,36 @@
+/* Tree shapes, as one rank sees them. Data movement is in pipeline.h and fan.h. */
+#ifndef NBC_COLL_TREE_H
+#define NBC_COLL_TREE_H
+
+#include "coll/task.h"
+
+typedef enum {
+    NBC_TREE_FLAT,
+    NBC_TREE_CHAINS,   /* `radix` chains hang from the top */
+    NBC_TREE_BINARY,   /* a rank comes before both of its subtrees */
+    NBC_TREE_IN_ORDER, /* binary, with a rank between its subtrees */
+    NBC_TREE_KNOMIAL,
+} nbc_tree_shape;
+
+/* A k-nomial tree of 2^31 ranks has at most 8 levels of 15 children, on each side of the top. */
+enum { NBC_MAX_CHILDREN = 2 * 8 * NBC_MAX_RADIX };
+
+typedef struct {
+    int parent; /* NBC_NOBODY at the top */
+    int nchildren;
+    int reach;                         /* k-nomial only: the ranks in this subtree */
+    int child_reach[NBC_MAX_CHILDREN]; /* and in each child's */
+    int child[NBC_MAX_CHILDREN];       /* read through nbc_tree_child */
+    int flat_top;                      /* a flat tree's children are computed from this */
+    bool flat;
+} nbc_tree;
+
+/* The tree of t->size ranks under t->root. For a commutative task it is rotated to put the root
+ * on top. Otherwise one tree grows towards the higher ranks and its mirror image towards the
+ * lower ones, so that every subtree is a run of consecutive ranks and operand order survives.
+ * Either way, children on one side come nearest first. Only flat trees cross between groups. */
+void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t);
+
+int nbc_tree_child(const nbc_tree *tree, int index);
+
+#endif

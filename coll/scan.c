@@ -1,0 +1,122 @@
+#include "coll/coll.h"
+#include "coll/parts/pipeline.h"
+
+/* The rank `distance` further along the line that begins at rank `first`. */
+static int along(const nbc_task *t, int first, int64_t distance)
+{
+    const int64_t rank = t->rank + distance;
+
+    return rank >= first && rank < t->size ? (int)rank : NBC_NOBODY;
+}
+
+/* Inclusive scan among the ranks from `first` on. `sum` covers the `reach` ranks up to this one. */
+static void double_up(nbc_recorder *r, const nbc_task *t, int first, nbc_span sum)
+{
+    const nbc_span before = nbc_rec_scratch(r, sum.bytes);
+
+    for (int64_t reach = 1; reach < t->size - first; reach *= 2) {
+        nbc_rec_send(r, sum, along(t, first, reach));
+        nbc_rec_recv(r, before, along(t, first, -reach));
+        nbc_rec_barrier(r);
+        if (along(t, first, -reach) != NBC_NOBODY) {
+            nbc_rec_reduce(r, t->out.all, before, sum);
+            sum = t->out.all;
+        }
+    }
+    nbc_rec_copy(r, t->out.all, sum);
+}
+
+static void scan_doubling(nbc_recorder *r, const nbc_task *t)
+{
+    double_up(r, t, 0, t->in.all);
+}
+
+/* An exclusive scan is the inclusive scan of inputs that have moved up one rank. */
+static void exscan_doubling(nbc_recorder *r, const nbc_task *t)
+{
+    const nbc_span shifted = nbc_rec_scratch(r, t->in.all.bytes);
+
+    nbc_rec_send(r, t->in.all, along(t, 0, 1));
+    nbc_rec_recv(r, shifted, along(t, 0, -1));
+    nbc_rec_barrier(r);
+    if (t->rank > 0)
+        double_up(r, t, 1, shifted);
+}
+
+/* Each round receives one segment of the prefix while it extends and passes on the one before. */
+static void chain(nbc_recorder *r, const nbc_task *t, bool exclusive)
+{
+    const nbc_blocks in = nbc_segments(t->in.all, t->tuning.segment, t->unit);
+    const nbc_blocks out = nbc_segments(t->out.all, t->tuning.segment, t->unit);
+    const int64_t longest = nbc_block(&in, 0).bytes;
+    const nbc_span prefix[2] = {nbc_rec_scratch(r, longest), nbc_rec_scratch(r, longest)};
+    const nbc_span onward = nbc_rec_scratch(r, exclusive ? longest : 0);
+    const int next = along(t, 0, 1);
+
+    nbc_rec_recv(r, prefix[0], along(t, 0, -1));
+    for (int k = 0; k < in.count; k++) {
+        const nbc_span own = nbc_block(&in, k), result = nbc_block(&out, k);
+        const nbc_span before = nbc_alternate(prefix, k, own.bytes);
+        nbc_span sum = own;
+
+        nbc_rec_barrier(r);
+        if (k + 1 < in.count)
+            nbc_rec_recv(r, nbc_alternate(prefix, k + 1, nbc_block(&in, k + 1).bytes),
+                         along(t, 0, -1));
+        if (t->rank > 0 && (!exclusive || next != NBC_NOBODY)) {
+            sum = exclusive ? nbc_slice(onward, 0, own.bytes) : result;
+            nbc_rec_reduce(r, sum, before, own);
+        }
+        nbc_send_paced(r, t, sum, next, k, in.count);
+        if (!exclusive || t->rank > 0)
+            nbc_rec_copy(r, result, exclusive ? before : sum);
+    }
+}
+
+static void scan_chain(nbc_recorder *r, const nbc_task *t)
+{
+    chain(r, t, false);
+}
+
+static void exscan_chain(nbc_recorder *r, const nbc_task *t)
+{
+    chain(r, t, true);
+}
+
+enum { DOUBLING, CHAIN };
+
+static const nbc_algorithm scan_algorithms[] = {
+    [DOUBLING] = {"recursive_doubling", scan_doubling, NBC_REPRODUCIBLE},
+    [CHAIN] = {"chain", scan_chain, .tuning = {128 * KIB, .window = 4}},
+};
+
+static const nbc_algorithm exscan_algorithms[] = {
+    [DOUBLING] = {"recursive_doubling", exscan_doubling, NBC_REPRODUCIBLE},
+    [CHAIN] = {"chain", exscan_chain, .tuning = {128 * KIB, .window = 4}},
+};
+
+/* A chain pays once it has about as many segments as ranks. */
+static const nbc_rule rules[] = {
+    {CHAIN, .min_bytes = 256 * KIB, .max_ranks = 4},
+    {CHAIN, .min_bytes = 2 * MIB, .max_ranks = 64},
+    {CHAIN, .min_bytes = 16 * MIB, .max_ranks = 1024},
+    {DOUBLING},
+};
+
+const nbc_collective nbc_coll_scan = {
+    .name = "scan",
+    .send = {NBC_ONE_BLOCK},
+    .recv = {NBC_ONE_BLOCK},
+    .in_place = NBC_IN_PLACE_SAME,
+    .reduces = true,
+    .menu = NBC_MENU(scan_algorithms, rules),
+};
+
+const nbc_collective nbc_coll_exscan = {
+    .name = "exscan",
+    .send = {NBC_ONE_BLOCK},
+    .recv = {NBC_ONE_BLOCK},
+    .in_place = NBC_IN_PLACE_SAME,
+    .reduces = true,
+    .menu = NBC_MENU(exscan_algorithms, rules),
+};

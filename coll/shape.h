@@ -1,0 +1,120 @@
+/* The shape of a call: all that its schedule depends on, with no address and no MPI handle.
+ * It has no padding, so its bytes are the cache key. */
+#ifndef NBC_COLL_SHAPE_H
+#define NBC_COLL_SHAPE_H
+
+#include "coll/coll.h"
+
+typedef enum {
+    NBC_DISJOINT,
+    NBC_IN_PLACE, /* as the collective's nbc_in_place says; the side left out has no blocks */
+    NBC_ALIASED,  /* both sides are described, and may share memory in any way */
+} nbc_buffer_overlap;
+
+enum { NBC_SEND, NBC_RECV };
+
+typedef struct {
+    int64_t block_bytes[2]; /* by NBC_SEND and NBC_RECV; 0 where blocks are uneven */
+    int64_t unit;
+    nbc_tuning tuning; /* the user's */
+    int32_t blocks[2]; /* 0 for a side that means nothing on this rank */
+    int32_t rank, size, remote_size, root;
+    int32_t out_degree;
+    int32_t nlisted;
+    uint8_t collective; /* nbc_collective_id */
+    uint8_t forced;     /* 1 + the algorithm that the user asks for, or 0 */
+    uint8_t overlap;    /* nbc_buffer_overlap */
+    bool commutative, reproducible, shared_memory, cartesian, unused;
+    int64_t lists[]; /* running totals of each uneven side, then destinations, then sources */
+} nbc_shape;
+
+_Static_assert(sizeof(nbc_shape) == 3 * 8 + 8 + 8 * 4 + 8, "a key must have no padding");
+
+static inline size_t nbc_shape_size(const nbc_shape *shape)
+{
+    return sizeof *shape + (size_t)shape->nlisted * sizeof(int64_t);
+}
+
+static inline const nbc_side *nbc_side_of(const nbc_collective *coll, int side)
+{
+    return side == NBC_SEND ? &coll->send : &coll->recv;
+}
+
+static inline bool nbc_shape_is_root(const nbc_shape *shape)
+{
+    return shape->root == (shape->remote_size ? NBC_ROOT_HERE : shape->rank);
+}
+
+/* The blocks that a side has on this rank, given the group and the root. */
+static inline int nbc_shape_count_blocks(const nbc_shape *shape, int side, int degree)
+{
+    const nbc_collective *coll = nbc_collectives[shape->collective];
+    const nbc_side *s = nbc_side_of(coll, side);
+
+    if (coll->rooted &&
+        (shape->root == NBC_ROOT_BESIDE || (s->at_root && !nbc_shape_is_root(shape))))
+        return 0;
+    /* MPI_ROOT has no block of its own, except in a broadcast, whose one buffer serves both ends.
+     */
+    if (shape->root == NBC_ROOT_HERE && !s->at_root && coll->send.blocks != NBC_NO_BLOCKS)
+        return 0;
+    switch (s->blocks) {
+    case NBC_NO_BLOCKS:
+        return 0;
+    case NBC_ONE_BLOCK:
+        return 1;
+    case NBC_BLOCK_PER_PEER:
+        return shape->remote_size ? shape->remote_size : shape->size;
+    case NBC_BLOCK_PER_MEMBER:
+        return shape->size;
+    default:
+        return degree;
+    }
+}
+
+/* The side that an in-place call leaves out. */
+static inline int nbc_omitted_side(const nbc_collective *coll)
+{
+    return coll->send.at_root ? NBC_RECV : NBC_SEND;
+}
+
+/* Entries of `lists` that a side takes. */
+static inline int nbc_shape_listed(const nbc_shape *shape, int side)
+{
+    const bool uneven = nbc_side_of(nbc_collectives[shape->collective], side)->form != NBC_EVEN;
+
+    return uneven && shape->blocks[side] > 0 ? shape->blocks[side] + 1 : 0;
+}
+
+/* Where in `lists` the destinations begin. */
+static inline int nbc_shape_neighbors_at(const nbc_shape *shape)
+{
+    return nbc_shape_listed(shape, NBC_SEND) + nbc_shape_listed(shape, NBC_RECV);
+}
+
+/* Slots that a side takes. After the scratch come those of the send side, then the others. */
+static inline int nbc_shape_slots(const nbc_shape *shape, int side)
+{
+    const bool apart = nbc_side_of(nbc_collectives[shape->collective], side)->form == NBC_APART;
+
+    return apart ? shape->blocks[side] : 1;
+}
+
+/* The task that a shape's builder gets, but for its tuning. It points into `shape`. */
+nbc_task nbc_shape_task(const nbc_shape *shape);
+
+typedef struct {
+    const char *name;
+    nbc_builder *build;
+    nbc_tuning tuning;
+} nbc_choice;
+
+/* The size of a block, where that is the same on all ranks of a correct call; otherwise 0. */
+int64_t nbc_shared_bytes(const nbc_shape *shape);
+
+/* Reads only what all ranks of a correct call share. */
+nbc_choice nbc_select(const nbc_shape *shape);
+
+nbc_fault nbc_compile(const nbc_shape *shape, nbc_sched **sched);
+
+#endif
