@@ -1,0 +1,15 @@
+/* From MPI datatypes to layouts. Each type is decoded once. A derived type keeps its layout as an
+ * attribute, which dies with it, so a handle that MPI reuses never finds a stale one. */
+#ifndef NBC_SCHED_DATATYPE_H
+#define NBC_SCHED_DATATYPE_H
+
+#include "sched/data/layout.h"
+#include "sched/pmpi.h"
+
+/* The layout lives as long as the type, unless it is retained. Needs the engine lock. */
+nbc_fault nbc_layout_of(MPI_Datatype type, nbc_layout **layout);
+
+/* Forgets the predefined types, and gives the attribute key back. */
+void nbc_datatypes_release(void);
+
+#endif

@@ -1,0 +1,11 @@
+/* Asks MPI how a datatype was made, and makes its layout the same way. */
+#ifndef NBC_SCHED_DECODE_H
+#define NBC_SCHED_DECODE_H
+
+#include "sched/data/layout.h"
+#include "sched/pmpi.h"
+
+/* Yields a new layout, and whether the type is predefined, as a Fortran kind's also is. */
+nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *predefined);
+
+#endif

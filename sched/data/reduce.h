@@ -1,0 +1,29 @@
+/* An op bound to a datatype, and its application to packed streams. */
+#ifndef NBC_SCHED_REDUCE_H
+#define NBC_SCHED_REDUCE_H
+
+#include "sched/data/basic.h"
+#include "sched/data/layout.h"
+
+typedef struct {
+    nbc_kernel *kernel; /* NULL for a user's op */
+    int64_t unit;       /* the bytes that the op takes at a time */
+    nbc_operator code;
+    bool commutative;
+    MPI_Op op; /* a user's op gets the caller's own type handle, so both must outlive the run */
+    MPI_Datatype type;
+    nbc_layout *layout;
+} nbc_reducer;
+
+/* NBC_FAULT_OP if the op is not one for reductions, or is undefined on the type's elements;
+ * NBC_FAULT_TYPE if it is predefined and the type has no one kind of element that any op takes. */
+nbc_fault nbc_reducer_bind(nbc_reducer *reducer, MPI_Op op, MPI_Datatype type, nbc_layout *layout);
+
+/* The memory that nbc_reduce needs as its workspace. */
+int64_t nbc_reducer_workspace(const nbc_reducer *reducer);
+
+/* out = a op b over whole units. `out` may be exactly either operand. */
+nbc_fault nbc_reduce(const nbc_reducer *reducer, nbc_place out, nbc_place a, nbc_place b,
+                     int64_t bytes, void *workspace);
+
+#endif

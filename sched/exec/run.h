@@ -1,0 +1,92 @@
+/* The executor. A run is a schedule bound to buffers, an op and a route, with a cursor.
+ *
+ * A run that has local work, or MPI requests to test, stands in the ready queue. One that waits
+ * only for shared memory costs nothing until a message wakes it. A thread owns a run from taking
+ * it off the queue, so it can let go of the engine lock, which all these calls need, while it
+ * copies or reduces. After a fault a run goes on to its end, so that its peers can finish. */
+#ifndef NBC_SCHED_RUN_H
+#define NBC_SCHED_RUN_H
+
+#include "sched/data/reduce.h"
+#include "sched/sched.h"
+#include "sched/shm/link.h"
+
+/* How to reach the ranks of one communicator. */
+typedef struct {
+    MPI_Comm comm;
+    uint64_t context;
+    nbc_link **links; /* by rank, NULL where MPI is the way; or NULL for all */
+} nbc_route;
+
+typedef struct nbc_run nbc_run;
+
+typedef struct {
+    nbc_run *run;
+    const nbc_step *step;
+    bool open, shared;
+    union {
+        nbc_message message;
+        struct {
+            MPI_Request request;
+            char *staging; /* the packed form of data that has a layout */
+            int arrived;
+        };
+    };
+} nbc_transfer;
+
+struct nbc_run {
+    /* The caller's, which must last as long as the run. */
+    const nbc_sched *sched;
+    nbc_slot *slots; /* the run binds slot NBC_SCRATCH itself */
+    const nbc_reducer *reducers;
+    int64_t workspace_bytes; /* the most that any of them needs */
+    const nbc_route *route;
+    int tag;
+    void (*finished)(nbc_run *run);
+
+    /* The first fault, where it happened, and the length of a truncated message or MPI's code. */
+    nbc_fault fault;
+    const nbc_step *faulty;
+    int64_t detail;
+
+    /* The executor's. */
+    nbc_run *prev, *next;
+    bool asleep, duplex;
+    const nbc_step *step;
+    int64_t step_done;       /* bytes of the local work that the cursor stands in */
+    nbc_transfer *transfers; /* of this round; the start of the run's block from the pool */
+    int issued, tested, open_shared;
+    void *workspace;
+};
+
+typedef struct {
+    uint64_t messages[2], bytes[2]; /* by NBC_STEP_SEND and NBC_STEP_RECV */
+    uint64_t shared_messages;       /* those of both kinds that went through shared memory */
+} nbc_traffic;
+
+extern nbc_traffic nbc_total_traffic;
+
+typedef enum { NBC_ROUND_BEGINS, NBC_TRANSFER_ISSUED, NBC_ROUND_ENDS } nbc_run_event;
+
+/* If set, is told of every event. The cursor stands on the transfer that was issued. */
+extern void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
+
+/* Takes the run's memory, so that starting it cannot fail. The end of the run gives it back. */
+nbc_fault nbc_run_reserve(nbc_run *run);
+
+/* Starts the run, and takes it as far as one slice of work goes. `finished` may be called here. */
+void nbc_run_start(nbc_run *run);
+
+/* Starts the run in the next pass. For use inside `finished`, where starting would recurse. */
+void nbc_run_enqueue(nbc_run *run);
+
+/* Gives every run a bounded turn. Returns whether anything moved. */
+bool nbc_run_pass(void);
+
+/* Whether a transfer still waits for its peer. It may have ended without having been tested. */
+bool nbc_transfer_is_pending(const nbc_transfer *transfer);
+
+/* Changes whenever the run moves. */
+uint64_t nbc_run_fingerprint(const nbc_run *run);
+
+#endif

@@ -1,0 +1,39 @@
+/* What the executor and its two transports share. */
+#ifndef NBC_SCHED_TRANSPORT_H
+#define NBC_SCHED_TRANSPORT_H
+
+#include "sched/exec/run.h"
+
+/* The local work in one turn. It takes well under a millisecond. */
+enum { NBC_SLICE_BYTES = 256 * KIB };
+
+typedef enum {
+    NBC_STEP_DONE,
+    NBC_STEP_SLICED,  /* it has more local work, for another turn */
+    NBC_STEP_PENDING, /* it waits for a peer */
+} nbc_outcome;
+
+static inline nbc_place nbc_run_place(const nbc_run *run, nbc_span span)
+{
+    return (nbc_place){run->slots[span.slot], span.offset};
+}
+
+static inline nbc_link *nbc_run_link(const nbc_run *run, int peer)
+{
+    return run->route->links ? run->route->links[peer] : NULL;
+}
+
+NBC_COLD void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, int64_t detail);
+
+/* For a run that a transport has just given something to do. */
+void nbc_run_wake(nbc_run *run);
+
+nbc_outcome nbc_mpi_issue(nbc_transfer *transfer);
+nbc_outcome nbc_mpi_test(nbc_transfer *transfer);
+
+void nbc_shm_issue(nbc_transfer *transfer, nbc_link *link);
+
+/* Whether a fusable receive is reduced as it arrives, so that its reduce step is left out. */
+bool nbc_shm_folds(const nbc_run *run, const nbc_step *recv);
+
+#endif

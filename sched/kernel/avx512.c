@@ -1,0 +1,8 @@
+#include "sched/base.h"
+
+#ifdef __x86_64__
+#define SET avx512
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq")))
+#define VECTOR_BYTES 64
+#include "sched/kernel/loops.h"
+#endif

@@ -1,0 +1,83 @@
+/* Tagged messages between two processes that have mapped each other's segments.
+ *
+ * A short message goes out whole at once. A long or synchronous one is offered, and moves only
+ * once its receive is issued: in fragments, or by one copy across the processes. The reader takes
+ * packets that nobody has asked for off the ring, and a writer with no free cell falls back on
+ * the ring alone, so no message ever waits for an unrelated one. All calls need the engine lock. */
+#ifndef NBC_SCHED_SHM_LINK_H
+#define NBC_SCHED_SHM_LINK_H
+
+#include "sched/data/layout.h"
+#include "sched/kernel/kernel.h"
+#include "sched/shm/queue.h"
+
+#include <sys/types.h>
+
+/* Fragments are cut at multiples of this, so a fold's elements must divide it. */
+enum { NBC_FOLD_UNIT = 32 };
+
+typedef struct nbc_message {
+    /* The caller's. */
+    uint64_t context;
+    uint32_t tag;
+    bool synchronous;
+    bool duplex; /* of a receive: this rank has data of its own to move meanwhile */
+    nbc_place data;
+    int64_t bytes;
+    nbc_kernel *fold; /* if set, a receive stores `incoming op operand`, or the reverse */
+    const char *operand;
+    bool incoming_first;
+    void (*done)(struct nbc_message *message);
+
+    int64_t length; /* of a finished receive: what the sender had, which may exceed `bytes` */
+
+    /* The link's. */
+    struct nbc_message *prev, *next;
+    uint8_t owes; /* the kind of packet that it sends next */
+    int64_t moved, wanted;
+    uint64_t partner, source;
+} nbc_message;
+
+typedef struct nbc_link {
+    struct nbc_endpoint *endpoint;
+    nbc_writer out;
+    nbc_reader in;
+    int open;     /* unfinished messages; a link with none is never polled */
+    bool writing; /* a thread is filling a cell for `out`, and holds no lock */
+    nbc_message *posted, *announcing, *streaming, *pulling;
+    struct nbc_stray *strays;
+    nbc_segment *theirs; /* NULL if the peer is out of reach */
+    uint64_t identity;
+    pid_t pid; /* 0 unless its memory may be read directly */
+} nbc_link;
+
+typedef struct nbc_endpoint {
+    nbc_segment *segment;
+    uint64_t identity;
+    uint64_t active[NBC_SHM_PEERS / 64]; /* a bit for each link with open messages */
+    int next_small_cell;
+    struct nbc_stray *spare_strays;
+    int nlinks;
+    nbc_link links[NBC_SHM_PEERS];
+} nbc_endpoint;
+
+/* Gives the peer a ring of ours, if `theirs` is mapped. NULL if there is no link left. */
+nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *theirs, pid_t pid);
+
+/* Once the peer has had its turn to add us: whether each has added the other. */
+bool nbc_link_confirm(nbc_link *link);
+
+/* Both return true if the message finished at once. Otherwise `done` is called when it does. */
+bool nbc_link_send(nbc_link *link, nbc_message *message);
+bool nbc_link_recv(nbc_link *link, nbc_message *message);
+
+/* Does a bounded amount of work on every active link. Returns whether anything moved. */
+bool nbc_endpoint_poll(nbc_endpoint *endpoint);
+
+/* Drops what has arrived for a context that will never ask for it. */
+void nbc_endpoint_forget(nbc_endpoint *endpoint, uint64_t context);
+
+/* Frees the endpoint's private memory. */
+void nbc_endpoint_clear(nbc_endpoint *endpoint);
+
+#endif

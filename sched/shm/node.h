@@ -1,0 +1,29 @@
+/* This process's segment, and its mappings of its neighbours'. A segment never has a name: it is
+ * an anonymous file that peers open through /proc, so it goes when the last of them does. */
+#ifndef NBC_SCHED_SHM_NODE_H
+#define NBC_SCHED_SHM_NODE_H
+
+#include "sched/shm/link.h"
+
+/* What a peer needs to find the segment. All zero if there is none. */
+typedef struct {
+    uint64_t identity;
+    uint64_t device, inode;
+    int32_t pid, descriptor;
+} nbc_shm_card;
+
+extern nbc_endpoint nbc_node;
+
+/* Makes the segment on the first call. */
+nbc_shm_card nbc_node_open(uint64_t identity);
+
+/* The link to a process on this node, mapped if that has never been tried; or NULL. A failure is
+ * remembered, so that two processes reach the same verdict on every communicator. */
+nbc_link *nbc_node_reach(const nbc_shm_card *card, bool single_copy);
+
+/* The link that nbc_node_reach made, or NULL. */
+nbc_link *nbc_node_link(const nbc_shm_card *card);
+
+void nbc_node_close(void);
+
+#endif
