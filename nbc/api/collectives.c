@@ -1,0 +1,56 @@
+/* The collectives' entry points. Each only describes its call. */
+#include "nbc/core/call.h"
+
+#include <nbc_calls.h>
+
+#define C_IN const void *
+#define C_OUT void *
+#define C_INT int
+#define C_INTS const int *
+#define C_AINTS const MPI_Aint *
+#define C_TYPE MPI_Datatype
+#define C_SEND_TYPES const MPI_Datatype *
+#define C_RECV_TYPES const MPI_Datatype *
+#define C_OP MPI_Op
+
+#define PARAMETER(kind, name, field) C_##kind name,
+#define FIELD(kind, name, field) .field = name,
+
+#define NONBLOCKING(entry, name)                                                         \
+    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, NBC_Handle *handle)       \
+    {                                                                                    \
+        const nbc_call call = {NBC_ARGS_##name(FIELD).collective = NBC_ID_##name};       \
+        return nbc_launch("NBC_" #entry, comm, false, nbc_describe_call, &call, handle); \
+    }                                                                                    \
+    NBC_DEFINE_TWIN(entry);
+
+#define PERSISTENT(entry, name)                                                                   \
+    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Info info, NBC_Handle *handle) \
+    {                                                                                             \
+        const nbc_call call = {NBC_ARGS_##name(FIELD).collective = NBC_ID_##name, .info = info};  \
+        return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call, &call, handle);           \
+    }                                                                                             \
+    NBC_DEFINE_TWIN(entry);
+
+#define BOTH_FORMS(name, Name) NONBLOCKING(I##name, name) PERSISTENT(Name##_init, name)
+
+NBC_CALLS(BOTH_FORMS)
+
+/* LibNBC's names. */
+NONBLOCKING(Ineighbor_xchg, neighbor_alltoall)
+NONBLOCKING(Ineighbor_xchgv, neighbor_alltoallv)
+NONBLOCKING(Ibcast_inter, bcast)
+
+int PNBC_Ineighbor_alltoallw_legacy(const void *sendbuf, const int sendcounts[],
+                                    const MPI_Datatype sendtypes[], void *recvbuf,
+                                    const int recvcounts[], const MPI_Datatype recvtypes[],
+                                    MPI_Comm comm, NBC_Handle *handle)
+{
+    const nbc_call call = {.send = {sendbuf, .counts = sendcounts, .types = sendtypes},
+                           .recv = {recvbuf, .counts = recvcounts, .types = recvtypes},
+                           .collective = NBC_ID_neighbor_alltoallw,
+                           .unspaced = true};
+
+    return nbc_launch("NBC_Ineighbor_alltoallw", comm, false, nbc_describe_call, &call, handle);
+}
+NBC_DEFINE_TWIN(Ineighbor_alltoallw_legacy);

@@ -1,0 +1,221 @@
+/* Waits and tests. */
+#include "nbc/core/engine.h"
+#include "nbc/drive/progress.h"
+
+#include <string.h>
+
+/* The operation that a wait on the handle would wait for, or NULL if the handle is inactive. */
+static inline nbc_op *active(NBC_Handle handle)
+{
+    nbc_op *op = nbc_op_of(handle);
+
+    return op && op->state != NBC_OP_IDLE && !op->taken_over ? op : NULL;
+}
+
+static inline bool is_pending(NBC_Handle handle)
+{
+    const nbc_op *op = active(handle);
+
+    return op && op->state != NBC_OP_DONE;
+}
+
+static inline void set_status(MPI_Status *status, int result)
+{
+    if (status && status != MPI_STATUS_IGNORE) {
+        *status = nbc_engine.empty_status;
+        status->MPI_ERROR = result;
+    }
+}
+
+/* For a handle that is not pending. */
+static inline int collect(NBC_Handle *handle, MPI_Status *status)
+{
+    nbc_op *op = active(*handle);
+    const int result = op ? nbc_op_collect(op) : NBC_OK;
+
+    if (!nbc_op_of(*handle))
+        *handle = NBC_REQUEST_NULL;
+    set_status(status, result);
+    return result;
+}
+
+static int collect_all(int count, NBC_Handle handles[], MPI_Status *statuses)
+{
+    const bool wanted = statuses && statuses != MPI_STATUSES_IGNORE;
+    char why[NBC_MESSAGE_CHARS];
+    int first = NBC_OK;
+
+    for (int i = 0; i < count; i++) {
+        const int result = collect(&handles[i], wanted ? &statuses[i] : NULL);
+
+        if (result && !first) {
+            first = result;
+            memcpy(why, NBC_Last_error(), sizeof why);
+        }
+    }
+    return first ? nbc_error(first, "%s", why) : NBC_OK;
+}
+
+/* A call that finds its own answer at once must still advance the other operations. */
+static inline void advance_others(void)
+{
+    if (nbc_has_work(NBC_FROM_CALLER))
+        nbc_poll(NBC_FROM_CALLER);
+}
+
+static inline void wait_for_all(int count, const NBC_Handle handles[])
+{
+    nbc_backoff backoff = {0};
+    bool advanced = false;
+
+    for (int i = 0; i < count; i++)
+        for (; is_pending(handles[i]); advanced = true)
+            nbc_wait_step(&backoff, NBC_FROM_CALLER);
+    if (!advanced)
+        advance_others();
+}
+
+/* Whether one is finished, or none is active; `index` says which, or is MPI_UNDEFINED. */
+static bool find_any(int count, const NBC_Handle handles[], int *index)
+{
+    bool any_active = false;
+
+    for (*index = 0; *index < count; ++*index) {
+        if (active(handles[*index]) && !is_pending(handles[*index]))
+            return true;
+        any_active |= is_pending(handles[*index]);
+    }
+    *index = MPI_UNDEFINED;
+    return !any_active;
+}
+
+static int collect_any(NBC_Handle handles[], int index, MPI_Status *status)
+{
+    NBC_Handle none = NBC_REQUEST_NULL;
+
+    return collect(index == MPI_UNDEFINED ? &none : &handles[index], status);
+}
+
+int PNBC_Wait(NBC_Handle *handle, MPI_Status *status)
+{
+    if (!handle)
+        return nbc_error_null("NBC_Wait", "handle");
+    nbc_enter();
+    wait_for_all(1, handle);
+
+    const int result = collect(handle, status);
+
+    nbc_leave();
+    return result;
+}
+NBC_DEFINE_TWIN(Wait);
+
+int PNBC_Waitall(int count, NBC_Handle handles[], MPI_Status *statuses)
+{
+    int result = nbc_check_handles("NBC_Waitall", count, handles);
+
+    if (result)
+        return result;
+    nbc_enter();
+    wait_for_all(count, handles);
+    result = collect_all(count, handles, statuses);
+    nbc_leave();
+    return result;
+}
+NBC_DEFINE_TWIN(Waitall);
+
+int PNBC_Waitany(int count, NBC_Handle handles[], int *index, MPI_Status *status)
+{
+    nbc_backoff backoff = {0};
+    int result = index ? nbc_check_handles("NBC_Waitany", count, handles)
+                       : nbc_error_null("NBC_Waitany", "index");
+
+    if (result)
+        return result;
+    nbc_enter();
+    advance_others();
+    while (!find_any(count, handles, index))
+        nbc_wait_step(&backoff, NBC_FROM_CALLER);
+    result = collect_any(handles, *index, status);
+    nbc_leave();
+    return result;
+}
+NBC_DEFINE_TWIN(Waitany);
+
+static int test_all(int count, NBC_Handle handles[], int *flag, MPI_Status *statuses)
+{
+    int finished = 0, result = NBC_OK;
+
+    nbc_enter();
+    advance_others();
+    while (finished < count && !is_pending(handles[finished]))
+        finished++;
+    *flag = finished == count;
+    if (*flag)
+        result = collect_all(count, handles, statuses);
+    nbc_leave();
+    return result;
+}
+
+int PNBC_Test(NBC_Handle *handle, int *flag, MPI_Status *status)
+{
+    if (!handle || !flag)
+        return nbc_error_null("NBC_Test", handle ? "flag" : "handle");
+    return test_all(1, handle, flag, status == MPI_STATUS_IGNORE ? NULL : status);
+}
+NBC_DEFINE_TWIN(Test);
+
+int PNBC_Testall(int count, NBC_Handle handles[], int *flag, MPI_Status *statuses)
+{
+    const int result = flag ? nbc_check_handles("NBC_Testall", count, handles)
+                            : nbc_error_null("NBC_Testall", "flag");
+
+    return result ? result : test_all(count, handles, flag, statuses);
+}
+NBC_DEFINE_TWIN(Testall);
+
+int PNBC_Testany(int count, NBC_Handle handles[], int *index, int *flag, MPI_Status *status)
+{
+    int result = index && flag ? nbc_check_handles("NBC_Testany", count, handles)
+                               : nbc_error_null("NBC_Testany", index ? "flag" : "index");
+
+    if (result)
+        return result;
+    nbc_enter();
+    advance_others();
+    *flag = find_any(count, handles, index);
+    if (*flag)
+        result = collect_any(handles, *index, status);
+    nbc_leave();
+    return result;
+}
+NBC_DEFINE_TWIN(Testany);
+
+int PNBC_Testold(NBC_Handle *handle)
+{
+    int done = 0;
+    const int result =
+        handle ? test_all(1, handle, &done, NULL) : nbc_error_null("NBC_Testold", "handle");
+
+    return done || result ? result : NBC_CONTINUE;
+}
+NBC_DEFINE_TWIN(Testold);
+
+int PNBC_Test_legacy(NBC_Handle *handle, int *flag, MPI_Status *status)
+{
+    const int result = PNBC_Test(handle, flag, status);
+
+    if (handle && flag)
+        *flag = *flag ? NBC_OK : NBC_CONTINUE;
+    return result;
+}
+NBC_DEFINE_TWIN(Test_legacy);
+
+int PNBC_Progress(void)
+{
+    nbc_enter();
+    nbc_poll(NBC_FROM_CALLER);
+    nbc_leave();
+    return NBC_OK;
+}
+NBC_DEFINE_TWIN(Progress);

@@ -1,0 +1,32 @@
+/* A schedule that a user records. */
+#ifndef NBC_NBC_SCHEDULE_H
+#define NBC_NBC_SCHEDULE_H
+
+#include "nbc/core/op.h"
+#include "sched/record.h"
+
+#include <nbc_sched.h>
+
+/* Data with holes, or before the start of its buffer, gets a slot of its own. */
+typedef struct {
+    int buffer;
+    MPI_Aint offset;
+    nbc_layout *layout;
+} nbc_view;
+
+/* After the scratch, its slots are the buffers and then the views. */
+struct NBC_Sched_object {
+    nbc_binding binding;
+    nbc_recorder recorder;
+    nbc_sched *sealed; /* NULL until it is committed */
+    int nbuffers, nviews, nreducers;
+    nbc_view *views;
+    nbc_reducer *reducers;
+    int highest_peer;
+    int refusal;
+    char why[NBC_MESSAGE_CHARS];
+};
+
+int nbc_require_committed(NBC_Sched sched);
+
+#endif

@@ -1,0 +1,43 @@
+/* A call of a collective, as its entry point describes it. */
+#ifndef NBC_NBC_CALL_H
+#define NBC_NBC_CALL_H
+
+#include "nbc/core/op.h"
+
+/* The send or the receive arguments. Those that the collective lacks are zero. */
+typedef struct {
+    const void *buf;
+    int64_t count;
+    const int *counts;
+    const int *displs;
+    const MPI_Aint *wide_displs;
+    const MPI_Datatype *types;
+    MPI_Datatype type;
+} nbc_buffer_args;
+
+/* A reduction's one count and type, and a broadcast's buffer, are in `recv`. */
+typedef struct {
+    nbc_buffer_args send, recv;
+    nbc_collective_id collective;
+    int root;
+    int direction, disp;
+    bool unspaced; /* blocks follow one another, with no displacements, as in LibNBC */
+    MPI_Op op;
+    MPI_Info info; /* of a persistent call */
+} nbc_call;
+
+/* Checks an nbc_call's arguments, and turns them into a shape and slots. */
+nbc_describer nbc_describe_call;
+
+/* Each checks one argument, names it in its error, and yields what the engine makes of it. */
+int nbc_check_count(int64_t count, const char *name, const nbc_layout *layout, int64_t *bytes);
+int nbc_check_type(MPI_Datatype type, const char *name, nbc_layout **layout);
+int nbc_check_op(nbc_reducer *reducer, MPI_Op op, MPI_Datatype type, nbc_layout *layout);
+
+/* Whether data that a slot begins with lies where no memory can be. */
+static inline bool nbc_slot_is_null(nbc_slot slot)
+{
+    return slot.base + (uintptr_t)(slot.layout ? slot.layout->true_lb : 0) < 4 * (uintptr_t)KIB;
+}
+
+#endif

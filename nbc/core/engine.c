@@ -1,0 +1,139 @@
+#include "nbc/core/engine.h"
+
+#include "nbc/core/op.h"
+#include "nbc/drive/progress.h"
+#include "nbc/drive/thread.h"
+#include "nbc/watch/counters.h"
+#include "nbc/watch/trace.h"
+#include "sched/data/datatype.h"
+#include "sched/exec/pool.h"
+#include "sched/shm/node.h"
+
+#include <sys/random.h>
+
+nbc_engine_state nbc_engine;
+
+static pthread_mutex_t start_mutex = PTHREAD_MUTEX_INITIALIZER;
+static enum { UNBORN, ALIVE, CLOSING, GONE } age; /* guarded by start_mutex */
+
+static void set_age(int next)
+{
+    pthread_mutex_lock(&start_mutex);
+    age = next;
+    atomic_store(&nbc_engine.calm, false);
+    pthread_mutex_unlock(&start_mutex);
+}
+
+static bool mpi_is_usable(void)
+{
+    int initialized = 0, finalized = 1;
+
+    PMPI_Initialized(&initialized);
+    PMPI_Finalized(&finalized);
+    return initialized && !finalized;
+}
+
+/* MPI_Finalize begins with the attributes of MPI_COMM_SELF. Another library's may come after ours
+ * and still call collectives, so this gives up only what can be made again without a peer. */
+static int wind_down(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    nbc_thread_stop();
+    nbc_enter();
+    nbc_drain();
+    if (nbc_settings[NBC_SET_STATS] && nbc_engine.world_rank == 0)
+        nbc_counters_print(stderr);
+    nbc_trace_close();
+    nbc_cache_clear(&nbc_engine.cache);
+    nbc_pool_drain();
+    nbc_leave();
+    set_age(CLOSING);
+    return MPI_SUCCESS;
+}
+
+/* The attributes of MPI_COMM_WORLD go last. An MPI that skips them leaves the rest to the exit. */
+static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    nbc_enter();
+    if (nbc_engine.running && nbc_in_flight == 0) {
+        nbc_ops_release();
+        nbc_comms_release();
+        nbc_datatypes_release();
+        nbc_cache_clear(&nbc_engine.cache);
+        nbc_pool_drain();
+        nbc_node_close();
+    }
+    nbc_leave();
+    set_age(GONE);
+    return MPI_SUCCESS;
+}
+
+static void on_finalize(MPI_Comm comm, MPI_Comm_delete_attr_function *callback)
+{
+    int key;
+
+    if (PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, NULL) == MPI_SUCCESS) {
+        PMPI_Comm_set_attr(comm, key, NULL);
+        PMPI_Comm_free_keyval(&key);
+    }
+}
+
+static void start_up(void)
+{
+    int level = MPI_THREAD_SINGLE;
+
+    nbc_settings_load();
+    PMPI_Query_thread(&level);
+    PMPI_Comm_rank(MPI_COMM_WORLD, &nbc_engine.world_rank);
+    nbc_threaded = level == MPI_THREAD_MULTIPLE;
+    getentropy(&nbc_engine.identity, sizeof nbc_engine.identity);
+    nbc_engine.cache.limit = (size_t)nbc_settings[NBC_SET_CACHE_BYTES];
+    nbc_engine.empty_status.MPI_SOURCE = MPI_ANY_SOURCE;
+    nbc_engine.empty_status.MPI_TAG = MPI_ANY_TAG;
+    on_finalize(MPI_COMM_WORLD, shut_down);
+    on_finalize(MPI_COMM_SELF, wind_down);
+    nbc_trace_open();
+    nbc_thread_start();
+    age = ALIVE;
+}
+
+static void do_chores(bool alive)
+{
+    nbc_engine.inside = true;
+    atomic_store(&nbc_engine.calm, alive); /* before the chores, so that no request is lost */
+    nbc_comms_note_freed();
+}
+
+void nbc_enter_slowly(void)
+{
+    pthread_mutex_lock(&start_mutex);
+    if (age == UNBORN && mpi_is_usable())
+        start_up();
+
+    const bool alive = age == ALIVE, running = alive || (age == CLOSING && mpi_is_usable());
+
+    pthread_mutex_unlock(&start_mutex);
+    nbc_lock();
+    nbc_engine.running = running;
+    do_chores(alive);
+}
+
+void nbc_leave_slowly(void)
+{
+    nbc_comm *retired = nbc_engine.retired;
+
+    nbc_engine.retired = NULL;
+    nbc_unlock();
+    nbc_comms_free(retired);
+}
+
+void nbc_request_chores(void)
+{
+    const bool was_calm = atomic_exchange(&nbc_engine.calm, false);
+
+    if (nbc_threaded ? pthread_mutex_trylock(&nbc_mutex) == 0 : !nbc_engine.inside) {
+        do_chores(was_calm);
+        nbc_leave();
+    }
+}

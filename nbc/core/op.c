@@ -1,0 +1,267 @@
+/* The life of an operation, from its place in the order of calls to its result. */
+#include "nbc/core/op.h"
+
+#include "nbc/core/engine.h"
+#include "nbc/core/setup.h"
+#include "nbc/drive/progress.h"
+#include "nbc/watch/crosscheck.h"
+#include "nbc/watch/trace.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched)
+{
+    *sched = nbc_cache_find(&nbc_engine.cache, shape, nbc_shape_size(shape));
+    if (*sched)
+        return NBC_OK;
+
+    const nbc_fault fault = nbc_compile(shape, sched);
+
+    if (fault)
+        return nbc_error_from_fault(fault, "building the schedule");
+    nbc_cache_add(&nbc_engine.cache, shape, nbc_shape_size(shape), *sched);
+    return NBC_OK;
+}
+
+static int need_schedule(nbc_op *op)
+{
+    if (op->sched)
+        return NBC_OK;
+    op->shape->shared_memory = op->comm->shared_memory;
+    return nbc_sched_for(op->shape, &op->sched);
+}
+
+/* The operation of the same sequence that has this one's tag, and came before or after it. */
+static nbc_op *namesake(const nbc_op *op, bool before)
+{
+    const uint32_t mask = op->comm->tag_mask;
+    nbc_op *other = before ? op->comm->sequence[op->persistent].ops : op->next;
+
+    for (; other && (!before || op->number - other->number > mask); other = other->next)
+        if (((op->number ^ other->number) & mask) == 0)
+            return other;
+    return NULL;
+}
+
+int nbc_op_run_result(const nbc_op *op)
+{
+    const nbc_run *run = &op->run;
+    const nbc_step *step = run->faulty;
+
+    if (!run->fault)
+        return NBC_OK;
+    if (run->fault == NBC_FAULT_MPI)
+        return nbc_error_from_mpi((int)run->detail,
+                                  nbc_is_transfer(step) ? "a send or receive" : "the op");
+    if (run->fault != NBC_FAULT_TRUNCATED)
+        return nbc_error_from_fault(run->fault, "a step");
+
+    char length[32] = "more";
+
+    if (run->detail)
+        snprintf(length, sizeof length, "%" PRId64 " bytes", run->detail);
+    return nbc_error(NBC_TRUNCATED,
+                     "rank %d sent %s where the receive arguments leave room for %" PRId64 " bytes",
+                     nbc_is_transfer(step) ? step->peer : op->comm->rank, length, step->out.bytes);
+}
+
+static void run_finished(nbc_run *run)
+{
+    nbc_op *op = NBC_OWNER(run, nbc_op, run);
+
+    if (op->then)
+        op->then(op);
+    else
+        nbc_op_complete(op, run->fault ? nbc_op_run_result(op) : NBC_OK);
+}
+
+/* Tags begin at a point that the context sets. MPI reuses its own contexts, and a message that a
+ * refused call left behind must not be taken for one of a later communicator. */
+static int bind_run(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
+{
+    const nbc_comm *comm = op->comm;
+    const uint64_t range = op->persistent ? comm->tag_mask + 1U : 0;
+    nbc_run *run = &op->run;
+
+    run->sched = sched;
+    run->slots = slots;
+    run->route = &comm->route;
+    run->tag = (int)(range + ((comm->route.context + op->number) & comm->tag_mask));
+    run->finished = run_finished;
+    return nbc_run_reserve(run) ? nbc_error_from_fault(NBC_FAULT_MEMORY, "scratch") : NBC_OK;
+}
+
+int nbc_op_chain(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
+{
+    const int result = bind_run(op, sched, slots);
+
+    if (result == NBC_OK)
+        nbc_run_enqueue(&op->run);
+    return result;
+}
+
+/* Sets a waiting operation running, if its communicator and its tag allow. */
+static inline int begin(nbc_op *op, bool at_once)
+{
+    nbc_comm *comm = op->comm;
+
+    if (comm->phase != NBC_READY)
+        return comm->failure ? nbc_error(comm->failure, "%s", comm->why) : NBC_OK;
+    if (namesake(op, true)) {
+        /* Persistent operations start in any order, so one cannot queue behind another. */
+        if (op->persistent)
+            return nbc_error(NBC_OOR, "its tag is still held by an older persistent operation");
+        comm->queued++;
+        return NBC_OK;
+    }
+
+    int result = need_schedule(op);
+
+    if (result)
+        return result;
+    op->state = NBC_OP_RUNNING;
+    if (nbc_settings[NBC_SET_CHECK])
+        return nbc_crosscheck_begin(op);
+    if (!at_once)
+        return nbc_op_chain(op, op->sched, op->slots);
+    result = bind_run(op, op->sched, op->slots);
+    if (result == NBC_OK)
+        nbc_run_start(&op->run);
+    return result;
+}
+
+static void begin_later(nbc_op *op)
+{
+    const int result = begin(op, false);
+
+    if (result)
+        nbc_op_complete(op, result);
+}
+
+void nbc_ops_resume(nbc_comm *comm)
+{
+    for (int persistent = 0; persistent < 2; persistent++) {
+        nbc_op *op, *next;
+
+        DL_FOREACH_SAFE (comm->sequence[persistent].ops, op, next) {
+            if (op->state == NBC_OP_WAITING)
+                begin_later(op);
+            else if (comm->phase == NBC_READY)
+                need_schedule(op); /* if this fails, its start tries again */
+        }
+    }
+}
+
+static inline void land(nbc_op *op)
+{
+    nbc_comm *comm = op->comm;
+
+    nbc_in_flight--;
+    if (nbc_tracing)
+        nbc_trace_end(op);
+    if (op->persistent)
+        return;
+
+    nbc_op *heir = comm->queued ? namesake(op, false) : NULL;
+
+    DL_DELETE(comm->sequence[false].ops, op);
+    if (heir) {
+        comm->queued--;
+        begin_later(heir);
+    }
+}
+
+int nbc_op_start(nbc_op *op)
+{
+    op->state = NBC_OP_WAITING;
+    op->stall.since = 0;
+    if (!op->persistent)
+        DL_APPEND(op->comm->sequence[false].ops, op);
+    nbc_work_began();
+    if (nbc_tracing)
+        nbc_trace_begin(op);
+
+    const int result = begin(op, true);
+
+    if (result) {
+        land(op);
+        op->state = NBC_OP_IDLE;
+    }
+    nbc_engine.operations += result == NBC_OK;
+    return result;
+}
+
+void nbc_op_complete(nbc_op *op, int result)
+{
+    op->result = result;
+    if (result)
+        snprintf(op->why, sizeof op->why, "%s: %s", op->call, NBC_Last_error());
+    op->state = NBC_OP_DONE;
+    land(op);
+    if (op->taken_over)
+        nbc_callback_due(op);
+}
+
+int nbc_op_collect(nbc_op *op)
+{
+    const int result = op->result;
+
+    if (result)
+        nbc_error(result, "%s", op->why);
+    op->state = NBC_OP_IDLE;
+    op->taken_over = false;
+    if (!op->persistent || op->unwanted)
+        nbc_op_release(op);
+    return result;
+}
+
+static inline int launch(const char *call, MPI_Comm user, bool persistent, nbc_describer *describe,
+                         const void *arguments, NBC_Handle *handle)
+{
+    nbc_comm *comm;
+    nbc_op *op;
+    int result = nbc_comm_of(user, &comm);
+
+    if (result)
+        return result;
+
+    /* Both of these come before any refusal, as the other ranks may not be refused. */
+    const uint64_t number = comm->sequence[persistent].next++;
+
+    if (comm->phase == NBC_UNUSED)
+        nbc_setup_begin(comm);
+    if (!handle)
+        return nbc_error(NBC_INVALID_PARAM, "handle is NULL");
+    if ((result = nbc_op_new(call, &op)))
+        return result;
+    op->comm = comm;
+    op->number = number;
+    op->persistent = persistent;
+    comm->references++;
+    if (persistent)
+        DL_APPEND(comm->sequence[true].ops, op);
+    result = describe(op, arguments);
+    if (result == NBC_OK && !persistent)
+        result = nbc_op_start(op);
+    else if (result == NBC_OK && comm->phase == NBC_READY)
+        result = need_schedule(op);
+    if (result)
+        nbc_op_release(op);
+    else
+        *handle = op->handle;
+    return result;
+}
+
+int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *describe,
+               const void *arguments, NBC_Handle *handle)
+{
+    if (handle)
+        *handle = NBC_REQUEST_NULL;
+    nbc_enter();
+
+    const int result = launch(call, comm, persistent, describe, arguments, handle);
+
+    nbc_leave();
+    return nbc_return(call, result);
+}

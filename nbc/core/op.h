@@ -1,0 +1,151 @@
+/* An operation: a run with a place in its communicator's order, and a handle. Operations are
+ * recycled with their arrays, and never move. All of it needs the engine lock. */
+#ifndef NBC_NBC_OP_H
+#define NBC_NBC_OP_H
+
+#include "coll/shape.h"
+#include "nbc/core/comm.h"
+#include "nbc/core/error.h"
+
+typedef enum {
+    NBC_OP_IDLE,    /* not started, or persistent and between starts */
+    NBC_OP_WAITING, /* for its communicator's set-up, or for the previous holder of its tag */
+    NBC_OP_RUNNING,
+    NBC_OP_DONE, /* and nobody has been told */
+} nbc_op_state;
+
+typedef struct nbc_op nbc_op;
+
+/* An object, such as a user's schedule, that the operations made from it keep alive. */
+typedef struct nbc_binding {
+    int references;
+    void (*destroy)(struct nbc_binding *binding);
+} nbc_binding;
+
+static inline void nbc_binding_release(nbc_binding *binding)
+{
+    if (binding && --binding->references == 0)
+        binding->destroy(binding);
+}
+
+struct nbc_op {
+    nbc_run run;
+    NBC_Handle handle; /* a generation above an index */
+    nbc_op_state state;
+    bool persistent;
+    bool taken_over; /* by a callback, or by nobody; its handle no longer waits for it */
+    bool unwanted;   /* it is released when it ends, even if persistent */
+    int result;
+    const char *call;
+    nbc_comm *comm;
+    uint64_t number; /* in its sequence */
+    nbc_op *prev, *next;
+
+    /* What to run: a shape, compiled once the communicator is ready, or a schedule as it is. */
+    nbc_sched *sched;
+    nbc_binding *binding; /* NULL for a collective, which has at most the one reducer */
+    nbc_reducer reducer;
+    nbc_shape *shape;
+    nbc_slot *slots;
+    int nslots; /* those whose layouts it holds references to */
+    size_t shape_room, slots_room;
+
+    /* If set, takes over when a run ends, and either chains another or completes the operation. */
+    void (*then)(nbc_op *op);
+    void *chain;
+
+    void (*done)(int result, void *arg);
+    void *done_arg;
+    nbc_op *next_in_line; /* for its callback, or among the spare ones */
+
+    struct {
+        uint64_t fingerprint;
+        int64_t since;
+        bool reported;
+    } stall;
+    int traced_rounds;
+    char why[NBC_MESSAGE_CHARS];
+};
+
+/* ---- handle.c ---- */
+
+enum { NBC_INDEX_BITS = 22 };
+
+extern nbc_op **nbc_op_table;
+extern uint32_t nbc_op_count;
+
+/* NULL for a handle that is null or stale. */
+static inline nbc_op *nbc_op_of(NBC_Handle handle)
+{
+    const uint64_t index = handle & ((1U << NBC_INDEX_BITS) - 1);
+
+    return index < nbc_op_count && nbc_op_table[index]->handle == handle ? nbc_op_table[index]
+                                                                         : NULL;
+}
+
+/* An idle operation on no communicator. */
+int nbc_op_new(const char *call, nbc_op **op);
+
+/* Makes the handle stale, and gives the operation a new one. */
+static inline void nbc_op_renew_handle(nbc_op *op)
+{
+    op->handle += (NBC_Handle)1 << NBC_INDEX_BITS;
+}
+
+int nbc_op_grow(nbc_op *op, size_t shape_bytes, size_t nslots);
+
+/* Makes room for a shape, whose contents stay, and for slots. */
+static inline int nbc_op_make_room(nbc_op *op, size_t shape_bytes, size_t nslots)
+{
+    return shape_bytes <= op->shape_room && nslots <= op->slots_room
+               ? NBC_OK
+               : nbc_op_grow(op, shape_bytes, nslots);
+}
+
+/* Adds the next slot. */
+static inline void nbc_op_bind(nbc_op *op, nbc_slot slot)
+{
+    op->slots[op->nslots++] = slot;
+    if (slot.layout)
+        nbc_layout_retain(slot.layout);
+}
+
+/* For one that is not in flight. */
+void nbc_op_release(nbc_op *op);
+
+/* Frees all operations, at MPI_Finalize. */
+void nbc_ops_release(void);
+
+/* ---- op.c ---- */
+
+/* Fills in what a fresh operation is to run. */
+typedef int nbc_describer(nbc_op *op, const void *arguments);
+
+/* The one way in: takes a place in the order of calls, has the operation described, and starts it
+ * unless it is persistent. Unlike the rest, it takes the engine lock itself. */
+int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *describe,
+               const void *arguments, NBC_Handle *handle);
+
+/* For an idle operation, which stays idle if this fails. */
+int nbc_op_start(nbc_op *op);
+
+/* Begins the operations that have waited for the communicator's set-up. */
+void nbc_ops_resume(nbc_comm *comm);
+
+/* A new reference to the shape's schedule, from the cache or compiled. */
+int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched);
+
+/* For `then`: runs another schedule under the same tag, from the next pass on. */
+int nbc_op_chain(nbc_op *op, const nbc_sched *sched, nbc_slot *slots);
+
+/* The result of the run that has just ended. */
+int nbc_op_run_result(const nbc_op *op);
+
+/* An error's text is taken from the last error. */
+void nbc_op_complete(nbc_op *op, int result);
+
+/* For a finished operation: returns its result, makes its message the last error, and releases it
+ * unless it is persistent. */
+int nbc_op_collect(nbc_op *op);
+
+#endif

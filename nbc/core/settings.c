@@ -1,0 +1,234 @@
+#include "nbc/core/settings.h"
+
+#include "nbc/core/error.h"
+#include "nbc/core/number.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { NAME_CHARS = 48, VALUE_CHARS = 4096 };
+
+typedef enum { ALGORITHM, NUMBER, SECONDS, CHOICE, TEXT } value_kind;
+
+typedef struct {
+    const char *name, *initial, *help;
+    value_kind kind;
+    int64_t least, most;    /* of a number, which may also be its initial value */
+    const char *choices[2]; /* of a choice */
+} row;
+
+#define FLAG CHOICE, .choices = {"0", "1"}
+
+static const row rows[NBC_NSETTINGS] = {
+    [NBC_SET_SEGMENT_BYTES] = {"SEGMENT_BYTES", "0",
+                               "segment of a pipeline; 0 is the algorithm's own", NUMBER, 1, GIB},
+    [NBC_SET_RADIX] = {"RADIX", "0", "radix or fan-out; 0 is the algorithm's own", NUMBER, 2,
+                       NBC_MAX_RADIX},
+    [NBC_SET_WINDOW] = {"WINDOW", "0", "peers or segments in flight; 0 is the algorithm's own",
+                        NUMBER, 1, NBC_MAX_WINDOW},
+    [NBC_SET_REPRODUCIBLE] = {"REPRODUCIBLE", "0",
+                              "a sum's bits depend only on the values and the number of ranks",
+                              FLAG},
+    [NBC_SET_CHECK] = {"CHECK", "0", "compare each call's arguments across ranks before running it",
+                       FLAG},
+    [NBC_SET_TAG_RANGE] = {"TAG_RANGE", "1G",
+                           "tags to cycle through, at most half of MPI's; for tests", NUMBER, 1,
+                           GIB},
+    [NBC_SET_SHM] = {"SHM", "1", "use shared memory within a node; 0 sends everything through MPI",
+                     FLAG},
+    [NBC_SET_SINGLE_COPY] = {"SINGLE_COPY", "1",
+                             "read long messages straight from the sender's memory where that pays",
+                             FLAG},
+    [NBC_SET_RANKS_PER_NODE] = {"RANKS_PER_NODE", "0",
+                                "pretend that nodes hold this many consecutive ranks; for tests",
+                                NUMBER, 1, INT32_MAX},
+    [NBC_SET_PROGRESS] = {"PROGRESS", "poll",
+                          "advance operations inside calls only, or from a thread too", CHOICE,
+                          .choices = {"poll", "thread"}},
+    [NBC_SET_PROGRESS_CORE] = {"PROGRESS_CORE", "-1",
+                               "pin the progress thread to this core; -1 keeps the rank's binding",
+                               NUMBER, 0, 1023},
+    [NBC_SET_WAIT] = {"WAIT", "quiet", "whether a long wait yields and sleeps, or only spins",
+                      CHOICE, .choices = {"quiet", "spin"}},
+    [NBC_SET_CACHE_BYTES] = {"CACHE_BYTES", "16M", "limit of the schedule cache", NUMBER, 0,
+                             INT64_MAX},
+    [NBC_SET_STALL_SECONDS] = {"STALL_SECONDS", "300",
+                               "report an operation that stands still this long; 0 never does",
+                               SECONDS},
+    [NBC_SET_STATS] = {"STATS", "0", "at MPI_Finalize, rank 0 writes its counters to stderr", FLAG},
+    [NBC_SET_TRACE] = {"TRACE", "", "write a Chrome trace to <prefix>.<rank>.json", TEXT},
+};
+
+int64_t nbc_settings[NBC_NSETTINGS];
+
+static row row_of(int setting)
+{
+    return setting < NBC_NCOLLECTIVES
+               ? (row){nbc_collectives[setting]->name, "auto",
+                       "force an algorithm where it fits the call", ALGORITHM}
+               : rows[setting];
+}
+
+/* `recase` is toupper for the variable and tolower for the info key. */
+static const char *name_of(int setting, int (*recase)(int), char name[NAME_CHARS])
+{
+    const row r = row_of(setting);
+
+    snprintf(name, NAME_CHARS, "nbc_%s%s", r.name, r.kind == ALGORITHM ? "_alg" : "");
+    for (char *c = name; *c; c++)
+        *c = (char)recase((unsigned char)*c);
+    return name;
+}
+
+static const char *accepted_by(int setting, char text[NBC_MESSAGE_CHARS])
+{
+    const row r = row_of(setting);
+
+    text[0] = '\0';
+    if (r.kind == ALGORITHM) {
+        const nbc_menu *menu = &nbc_collectives[setting]->menu;
+
+        nbc_append(text, "auto");
+        for (int i = 0; i < menu->nalgorithms; i++)
+            nbc_append(text, ", %s", menu->algorithms[i].name);
+    } else if (r.kind == NUMBER && r.most == INT64_MAX) {
+        nbc_append(text, "a number of bytes, such as 0, 4096 or 64M");
+    } else if (r.kind == NUMBER) {
+        nbc_append(text, "a whole number from %" PRId64 " to %" PRId64, r.least, r.most);
+    } else if (r.kind == CHOICE) {
+        nbc_append(text, "%s or %s", r.choices[0], r.choices[1]);
+    } else {
+        nbc_append(text, r.kind == SECONDS ? "a number of seconds, such as 60 or 0.5" : "a path");
+    }
+    return text;
+}
+
+static const char *trimmed(const char *text, char room[VALUE_CHARS])
+{
+    size_t length = (size_t)snprintf(room, VALUE_CHARS, "%s", text + strspn(text, " \t\r\n"));
+
+    for (length = length < VALUE_CHARS ? length : VALUE_CHARS - 1;
+         length > 0 && isspace((unsigned char)room[length - 1]);)
+        room[--length] = '\0';
+    return room;
+}
+
+static bool parse_choice(const row *r, const char *text, int64_t *value)
+{
+    static const char *const flags[] = {"false", "true", "no", "yes", "off", "on"};
+
+    for (int i = 0; i < NBC_COUNT(flags); i++) {
+        *value = i % 2;
+        if (strcasecmp(text, r->choices[i % 2]) == 0 ||
+            (isdigit((unsigned char)r->choices[0][0]) && strcasecmp(text, flags[i]) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool parse(int setting, const char *raw, int64_t *value)
+{
+    char room[VALUE_CHARS];
+    const char *text = trimmed(raw, room);
+    const row r = row_of(setting);
+
+    text = text[0] ? text : r.initial;
+    switch (r.kind) {
+    case ALGORITHM:
+        *value = 1 + nbc_algorithm_named(nbc_collectives[setting], text);
+        return *value || strcasecmp(text, r.initial) == 0;
+    case NUMBER:
+        return nbc_parse_number(text, value) &&
+               ((*value >= r.least && *value <= r.most) || strcmp(text, r.initial) == 0);
+    case SECONDS:
+        return nbc_parse_seconds(text, value);
+    case CHOICE:
+        return parse_choice(&r, text, value);
+    default:
+        *value = text[0] != '\0';
+        return true;
+    }
+}
+
+static const char *from_environment(int setting)
+{
+    char name[NAME_CHARS];
+    const char *text = getenv(name_of(setting, toupper, name));
+
+    return text ? text : "";
+}
+
+void nbc_settings_load(void)
+{
+    for (int setting = 0; setting < NBC_NSETTINGS; setting++) {
+        char name[NAME_CHARS], accepted[NBC_MESSAGE_CHARS];
+
+        if (parse(setting, from_environment(setting), &nbc_settings[setting]))
+            continue;
+        nbc_warn("%s is \"%.60s\", but accepts %s; using %s", name_of(setting, toupper, name),
+                 from_environment(setting), accepted_by(setting, accepted),
+                 row_of(setting).initial);
+        parse(setting, "", &nbc_settings[setting]);
+    }
+}
+
+const char *nbc_setting_text(nbc_setting setting)
+{
+    static char room[VALUE_CHARS];
+
+    return trimmed(from_environment((int)setting), room);
+}
+
+uint64_t nbc_settings_digest(void)
+{
+    return XXH3_64bits(nbc_settings, NBC_NSHARED_SETTINGS * sizeof *nbc_settings);
+}
+
+void nbc_settings_print(FILE *stream)
+{
+    for (int i = 0; i < NBC_NSETTINGS; i++) {
+        const int setting = (i + NBC_NCOLLECTIVES) % NBC_NSETTINGS; /* the algorithms come last */
+        const char *set = nbc_setting_text((nbc_setting)setting);
+        char name[NAME_CHARS], accepted[NBC_MESSAGE_CHARS];
+        const row r = row_of(setting);
+
+        fprintf(stream, "%s (default: %s%s%s)%s\n    %s\n    accepts %s\n",
+                name_of(setting, toupper, name), r.initial[0] ? r.initial : "none",
+                set[0] ? "; set to: " : "", set, setting < NBC_NOPTIONS ? " [option]" : "", r.help,
+                accepted_by(setting, accepted));
+    }
+}
+
+nbc_options nbc_default_options(void)
+{
+    nbc_options options;
+
+    memcpy(options.value, nbc_settings, sizeof options.value);
+    return options;
+}
+
+int nbc_options_read(nbc_options *options, MPI_Info info)
+{
+    nbc_options read = *options;
+
+    for (int option = 0; option < NBC_NOPTIONS && info != MPI_INFO_NULL; option++) {
+        char key[NAME_CHARS], text[MPI_MAX_INFO_VAL + 1], accepted[NBC_MESSAGE_CHARS];
+        int found;
+        const int error =
+            PMPI_Info_get(info, name_of(option, tolower, key), MPI_MAX_INFO_VAL - 1, text, &found);
+
+        if (error)
+            return nbc_error_from_mpi(error, "MPI_Info_get");
+        if (found && !parse(option, text, &read.value[option]))
+            return nbc_error(NBC_INVALID_PARAM, "info key %s is \"%.60s\", but accepts %s", key,
+                             text, accepted_by(option, accepted));
+    }
+    *options = read;
+    return NBC_OK;
+}

@@ -1,0 +1,67 @@
+/* The settings. Each is an environment variable. The first ones are options too: a communicator or
+ * a persistent operation can override them with an info key, the same name in lower case. */
+#ifndef NBC_NBC_SETTINGS_H
+#define NBC_NBC_SETTINGS_H
+
+#include "coll/shape.h"
+#include "sched/pmpi.h"
+
+#include <stdio.h>
+
+typedef enum {
+    /* Below this, one for each collective: 1 + its forced algorithm, or 0. */
+    NBC_SET_SEGMENT_BYTES = NBC_NCOLLECTIVES,
+    NBC_SET_RADIX,
+    NBC_SET_WINDOW,
+    NBC_SET_REPRODUCIBLE,
+    NBC_NOPTIONS,
+
+    NBC_SET_CHECK = NBC_NOPTIONS,
+    NBC_SET_TAG_RANGE,
+    NBC_NSHARED_SETTINGS, /* those above must be the same on all ranks */
+
+    NBC_SET_SHM = NBC_NSHARED_SETTINGS,
+    NBC_SET_SINGLE_COPY,
+    NBC_SET_RANKS_PER_NODE,
+    NBC_SET_PROGRESS,
+    NBC_SET_PROGRESS_CORE,
+    NBC_SET_WAIT,
+    NBC_SET_CACHE_BYTES,
+    NBC_SET_STALL_SECONDS,
+    NBC_SET_STATS,
+    NBC_SET_TRACE,
+    NBC_NSETTINGS
+} nbc_setting;
+
+enum { NBC_PROGRESS_POLL, NBC_PROGRESS_THREAD };
+enum { NBC_WAIT_QUIET, NBC_WAIT_SPIN };
+
+typedef struct {
+    int64_t value[NBC_NOPTIONS];
+} nbc_options;
+
+/* Constant once loaded. A duration is in milliseconds, a choice is its index, and text is 1 if set.
+ */
+extern int64_t nbc_settings[NBC_NSETTINGS];
+
+void nbc_settings_load(void);
+const char *nbc_setting_text(nbc_setting setting);
+uint64_t nbc_settings_digest(void);
+void nbc_settings_print(FILE *stream);
+
+nbc_options nbc_default_options(void);
+
+static inline void nbc_options_apply(const nbc_options *options, nbc_shape *shape)
+{
+    const int64_t *value = options->value;
+
+    shape->forced = (uint8_t)value[shape->collective];
+    shape->reproducible = value[NBC_SET_REPRODUCIBLE];
+    shape->tuning = (nbc_tuning){(int32_t)value[NBC_SET_SEGMENT_BYTES],
+                                 (int16_t)value[NBC_SET_RADIX], (int16_t)value[NBC_SET_WINDOW]};
+}
+
+/* Changes nothing unless every key of ours in `info` has a value that makes sense. */
+int nbc_options_read(nbc_options *options, MPI_Info info);
+
+#endif

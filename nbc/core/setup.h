@@ -1,0 +1,17 @@
+/* A communicator's set-up, as one nonblocking sequence: duplicate it, exchange cards, map the
+ * neighbours' memory, and agree on the outcome. */
+#ifndef NBC_NBC_SETUP_H
+#define NBC_NBC_SETUP_H
+
+#include "nbc/core/comm.h"
+
+/* Collective, for a communicator that is NBC_UNUSED. Waits for peers only where a pending
+ * duplication is unsafe. */
+void nbc_setup_begin(nbc_comm *comm);
+
+extern struct nbc_setup *nbc_setups;
+
+/* Returns whether any of them moved. */
+bool nbc_setups_advance(void);
+
+#endif

@@ -1,0 +1,159 @@
+#include "nbc/drive/progress.h"
+
+#include "nbc/core/engine.h"
+#include "nbc/core/setup.h"
+#include "nbc/watch/stall.h"
+
+#include <sched.h>
+#include <time.h>
+
+enum {
+    SPINS = 200,                    /* a few microseconds: more than a peer's usual reply takes */
+    YIELDING = 2 * NBC_MILLISECOND, /* outlasts MPI's long copies, in which we see nothing move */
+    LONGEST_NAP = NBC_MILLISECOND,
+    NAP_SHARE = 16, /* a nap adds at most this fraction to the wait so far */
+    DRAIN_SECONDS = 5,
+};
+
+int nbc_in_flight, nbc_waiters;
+nbc_driver nbc_thread_driver, nbc_loop_driver;
+
+static nbc_op *first_due, *last_due;
+static int ndue;
+
+int64_t nbc_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NBC_SECOND + now.tv_nsec;
+}
+
+void nbc_callback_due(nbc_op *op)
+{
+    op->next_in_line = NULL;
+    *(ndue++ ? &last_due->next_in_line : &first_due) = op;
+    last_due = op;
+    nbc_rouse(nbc_loop_driver.wake ? &nbc_loop_driver : &nbc_thread_driver);
+}
+
+static bool may_call_back(nbc_pass_kind kind)
+{
+    return ndue > 0 && kind == (nbc_loop_driver.wake ? NBC_FROM_LOOP : NBC_FROM_CALLER);
+}
+
+/* Runs only those that were due at the outset, and never one inside another, so that callbacks
+ * which start and test operations can neither starve the caller nor deepen the stack. */
+static bool call_back(nbc_pass_kind kind)
+{
+    static _Thread_local bool calling;
+
+    if (calling)
+        return false;
+    calling = true;
+    for (int turns = ndue; turns > 0 && may_call_back(kind); turns--) {
+        nbc_op *op = first_due;
+        void (*done)(int, void *) = op->done;
+        void *arg = op->done_arg;
+
+        first_due = op->next_in_line;
+        ndue--;
+
+        const int result = nbc_op_collect(op);
+
+        nbc_leave();
+        if (done)
+            done(result, arg);
+        nbc_enter();
+    }
+    calling = false;
+    return true;
+}
+
+bool nbc_has_work(nbc_pass_kind kind)
+{
+    return nbc_in_flight > 0 || may_call_back(kind);
+}
+
+bool nbc_pass(nbc_pass_kind kind)
+{
+    bool moved = nbc_setups && nbc_setups_advance();
+
+    moved |= nbc_run_pass();
+    return (may_call_back(kind) && call_back(kind)) || moved;
+}
+
+/* A peer may be held up by the program's own messages, which only MPI calls advance. A probe
+ * takes nothing away. On MPI_COMM_SELF, MPICH would answer it without advancing anything. */
+static void use_idle_moment(void)
+{
+    int found;
+
+    if (nbc_engine.running)
+        PMPI_Iprobe(nbc_engine.world_rank, INT16_MAX, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+bool nbc_poll(nbc_pass_kind kind)
+{
+    const bool moved = nbc_pass(kind);
+
+    if (!moved)
+        use_idle_moment();
+    nbc_stall_watch();
+    return moved;
+}
+
+int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
+{
+    if (backoff->idle_passes < SPINS ? nbc_pass(kind) : nbc_poll(kind)) {
+        backoff->idle_passes = 0;
+        return 0;
+    }
+    if (backoff->idle_passes < SPINS) {
+        if (++backoff->idle_passes == SPINS)
+            backoff->idle_since = nbc_now();
+        return 0;
+    }
+    if (nbc_settings[NBC_SET_WAIT] == NBC_WAIT_SPIN)
+        return 0;
+
+    const int64_t idle = nbc_now() - backoff->idle_since;
+
+    if (idle >= YIELDING)
+        return nbc_min(LONGEST_NAP, idle / NAP_SHARE);
+    nbc_unlock();
+    sched_yield();
+    nbc_lock();
+    return 0;
+}
+
+void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
+{
+    nbc_waiters++;
+
+    const int64_t nap = nbc_paced_pass(backoff, kind);
+
+    if (nap > 0 || (nbc_threaded && backoff->idle_passes > 0)) {
+        nbc_unlock();
+        if (nap > 0)
+            nanosleep(&(struct timespec){0, nap}, NULL);
+        nbc_lock();
+    }
+    nbc_waiters--;
+}
+
+void nbc_drain(void)
+{
+    nbc_backoff backoff = {0};
+
+    while (nbc_in_flight > 0) {
+        nbc_wait_step(&backoff, NBC_FROM_CALLER);
+        if (backoff.idle_passes == SPINS &&
+            nbc_now() - backoff.idle_since > (int64_t)DRAIN_SECONDS * NBC_SECOND) {
+            nbc_warn("rank %d: MPI_Finalize abandons operations that their peers never joined",
+                     nbc_engine.world_rank);
+            return;
+        }
+    }
+    nbc_pass(NBC_FROM_CALLER);
+}

@@ -1,0 +1,125 @@
+#include "nbc/drive/thread.h"
+
+#include "nbc/core/engine.h"
+#include "nbc/drive/progress.h"
+
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+/* Waking a thread costs more than a small collective does. So while calls keep coming, the thread
+ * only dozes and looks for itself; a start has to wake it only after a quiet spell. */
+enum { DOZE = 250 * NBC_MICROSECOND, DOZES_BEFORE_REST = 40 };
+
+static pthread_t thread;
+static pthread_cond_t alarm_bell = PTHREAD_COND_INITIALIZER;
+static bool started, stopping;
+
+static void wake(void *unused)
+{
+    (void)unused;
+    pthread_cond_signal(&alarm_bell);
+}
+
+static void doze(int64_t nanoseconds)
+{
+    nbc_leave();
+    nanosleep(&(struct timespec){0, nanoseconds}, NULL);
+    nbc_enter();
+}
+
+static void rest(void)
+{
+    for (nbc_thread_driver.resting = true; nbc_thread_driver.resting;)
+        pthread_cond_wait(&alarm_bell, &nbc_mutex);
+}
+
+static void *serve(void *unused)
+{
+    nbc_backoff backoff = {0};
+    uint64_t operations = 0;
+    int quiet_dozes = 0;
+
+    (void)unused;
+    nbc_enter();
+    while (!stopping) {
+        if (operations != nbc_engine.operations) {
+            operations = nbc_engine.operations;
+            backoff = (nbc_backoff){0};
+            quiet_dozes = 0;
+        }
+        if (nbc_waiters > 0) {
+            doze(DOZE);
+        } else if (nbc_has_work(NBC_FROM_CALLER)) {
+            const int64_t nap = nbc_paced_pass(&backoff, NBC_FROM_CALLER);
+
+            if (nap > 0) {
+                doze(nap);
+            } else { /* a caller may be waiting for the lock */
+                nbc_leave();
+                nbc_enter();
+            }
+        } else if (quiet_dozes < DOZES_BEFORE_REST) {
+            quiet_dozes++;
+            doze(DOZE);
+        } else {
+            rest();
+        }
+    }
+    nbc_leave();
+    return NULL;
+}
+
+static void pin(int64_t core)
+{
+    cpu_set_t cores;
+
+    CPU_ZERO(&cores);
+    CPU_SET((size_t)core, &cores);
+
+    const int error = pthread_setaffinity_np(thread, sizeof cores, &cores);
+
+    if (error)
+        nbc_warn("NBC_PROGRESS_CORE is %d, but the thread cannot run there (%s); it is not pinned",
+                 (int)core, strerror(error));
+}
+
+void nbc_thread_start(void)
+{
+    sigset_t all, callers;
+
+    if (nbc_settings[NBC_SET_PROGRESS] != NBC_PROGRESS_THREAD)
+        return;
+    if (!nbc_threaded) {
+        nbc_warn(
+            "NBC_PROGRESS=thread needs MPI_Init_thread with MPI_THREAD_MULTIPLE; polling instead");
+        return;
+    }
+    nbc_thread_driver.wake = wake;
+    sigfillset(&all); /* the program's signals are not ours to take */
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+
+    const int error = pthread_create(&thread, NULL, serve, NULL);
+
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (error) {
+        nbc_warn("the progress thread cannot start (%s); polling instead", strerror(error));
+        return;
+    }
+    started = true;
+    pthread_setname_np(thread, "nbc-progress");
+    if (nbc_settings[NBC_SET_PROGRESS_CORE] >= 0)
+        pin(nbc_settings[NBC_SET_PROGRESS_CORE]);
+}
+
+void nbc_thread_stop(void)
+{
+    if (!started)
+        return;
+    nbc_lock();
+    stopping = true;
+    nbc_rouse(&nbc_thread_driver);
+    nbc_unlock();
+    pthread_join(thread, NULL);
+    started = false;
+}

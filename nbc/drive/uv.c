@@ -1,0 +1,117 @@
+/* libnbc-uv: an idle hook that backs off to a timer, on the public loop calls. */
+#include <nbc_uv.h>
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct {
+    uv_idle_t idle;
+    uv_timer_t timer;
+    uv_async_t async;
+    _Atomic(uv_thread_t) thread; /* the last on which the loop was seen */
+    int open_handles;
+} hook;
+
+static _Atomic(hook *) attached;
+
+static void on_idle(uv_idle_t *idle);
+
+static void resume(hook *h)
+{
+    uv_timer_stop(&h->timer);
+    uv_idle_start(&h->idle, on_idle);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    resume(timer->data);
+}
+
+static void on_async(uv_async_t *async)
+{
+    resume(async->data);
+}
+
+static void on_idle(uv_idle_t *idle)
+{
+    hook *h = idle->data;
+
+    h->thread = uv_thread_self();
+
+    const int delay = NBC_Loop_turn();
+
+    if (delay == 0 || uv_is_closing((uv_handle_t *)idle)) /* a callback may have detached */
+        return;
+    uv_idle_stop(idle);
+    if (delay > 0)
+        uv_timer_start(&h->timer, on_timer, (uint64_t)delay, 0);
+}
+
+/* The async handle does not keep the loop alive, so on the loop's own thread, where the loop may
+ * not be running yet, the hook is started directly. */
+static void wake(void *arg)
+{
+    hook *h = arg;
+    const uv_thread_t self = uv_thread_self(), owner = h->thread;
+
+    if (uv_thread_equal(&self, &owner))
+        resume(h);
+    else
+        uv_async_send(&h->async);
+}
+
+static void on_close(uv_handle_t *handle)
+{
+    hook *h = handle->data;
+
+    if (--h->open_handles == 0)
+        free(h);
+}
+
+static void close_hook(hook *h)
+{
+    h->open_handles = 3;
+    uv_close((uv_handle_t *)&h->idle, on_close);
+    uv_close((uv_handle_t *)&h->timer, on_close);
+    uv_close((uv_handle_t *)&h->async, on_close);
+}
+
+int NBC_Uv_attach(uv_loop_t *loop)
+{
+    if (!loop || attached)
+        return NBC_Set_error(NBC_INVALID_PARAM, __func__,
+                             loop ? "a loop is attached already" : "loop is NULL");
+
+    hook *h = malloc(sizeof *h);
+    const int error = h ? uv_async_init(loop, &h->async, on_async) : UV_ENOMEM;
+
+    if (error) {
+        free(h);
+        return NBC_Set_error(NBC_OOR, __func__, uv_strerror(error));
+    }
+    uv_unref((uv_handle_t *)&h->async);
+    uv_idle_init(loop, &h->idle);
+    uv_timer_init(loop, &h->timer);
+    h->idle.data = h->timer.data = h->async.data = h;
+    atomic_init(&h->thread, uv_thread_self());
+
+    const int result = NBC_Loop_attach(wake, h);
+
+    if (result)
+        close_hook(h);
+    else
+        attached = h;
+    return result;
+}
+
+int NBC_Uv_detach(uv_loop_t *loop)
+{
+    hook *h = attached;
+
+    if (!h || h->idle.loop != loop)
+        return NBC_Set_error(NBC_INVALID_PARAM, __func__, "loop is not attached");
+    NBC_Loop_detach();
+    attached = NULL;
+    close_hook(h);
+    return NBC_OK;
+}
