@@ -1,0 +1,56 @@
+/* The collectives as Fortran 77 subroutines. */
+#include "fortran/convert.h"
+
+#include <nbc_calls.h>
+
+#define F_IN void *
+#define F_OUT void *
+#define F_INT const MPI_Fint *
+#define F_INTS const MPI_Fint *
+#define F_AINTS const MPI_Aint *
+#define F_TYPE const MPI_Fint *
+#define F_SEND_TYPES const MPI_Fint *
+#define F_RECV_TYPES const MPI_Fint *
+#define F_OP const MPI_Fint *
+
+#define FROM_IN(name) nbc_convert_buffer(&c, name, #name)
+#define FROM_OUT(name) nbc_convert_buffer(&c, name, #name)
+#define FROM_INT(name) *(name)
+#define FROM_INTS(name) name
+#define FROM_AINTS(name) name
+#define FROM_TYPE(name) MPI_Type_f2c(*(name))
+#define FROM_SEND_TYPES(name) nbc_convert_types(&c, true, sendbuf, name, c_comm, neighborly)
+#define FROM_RECV_TYPES(name) nbc_convert_types(&c, false, recvbuf, name, c_comm, neighborly)
+#define FROM_OP(name) MPI_Op_f2c(*(name))
+
+#define PARAMETER(kind, name, field) F_##kind name,
+#define ARGUMENT(kind, name, field) FROM_##kind(name),
+
+#define BODY(entry, name, ...)                                                         \
+    {                                                                                  \
+        __attribute__((unused)) const bool neighborly = #name[0] == 'n';               \
+        MPI_Comm c_comm = MPI_Comm_f2c(*comm);                                         \
+        nbc_conversion c = {{NULL, NULL}};                                             \
+        NBC_Handle handle;                                                             \
+        const int result = NBC_##entry(NBC_ARGS_##name(ARGUMENT) c_comm, __VA_ARGS__); \
+        *ierr = nbc_conversion_end(&c, "NBC_" #entry, result);                         \
+        *request = NBC_Handle_c2f(handle);                                             \
+    }
+
+#define NONBLOCKING(subroutine, entry, name)                                                   \
+    SUBROUTINE(subroutine, NBC_ARGS_##name(PARAMETER) const MPI_Fint *comm, MPI_Fint *request, \
+               MPI_Fint *ierr)                                                                 \
+    BODY(entry, name, &handle)
+
+#define BOTH_FORMS(name, Name)                                                                     \
+    NONBLOCKING(i##name, I##name, name)                                                            \
+    SUBROUTINE(name##_init, NBC_ARGS_##name(PARAMETER) const MPI_Fint *comm, const MPI_Fint *info, \
+               MPI_Fint *request, MPI_Fint *ierr)                                                  \
+    BODY(Name##_init, name, MPI_Info_f2c(*info), &handle)
+
+NBC_CALLS(BOTH_FORMS)
+
+/* LibNBC's names. */
+NONBLOCKING(ineighbor_xchg, Ineighbor_xchg, neighbor_alltoall)
+NONBLOCKING(ineighbor_xchgv, Ineighbor_xchgv, neighbor_alltoallv)
+NONBLOCKING(ibcast_inter, Ibcast_inter, bcast)

@@ -1,0 +1,88 @@
+#include "fortran/convert.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { IN_PLACE, BOTTOM, UNWEIGHTED, WEIGHTS_EMPTY, SENTINELS };
+
+int nbc_fortran_section;
+
+static const void *sentinels[2][SENTINELS];
+
+void nbc_show_sentinels(void);
+void nbc_note_sentinels(int set, const void *in_place, const void *bottom, const void *unweighted,
+                        const void *empty);
+
+void nbc_note_sentinels(int set, const void *in_place, const void *bottom, const void *unweighted,
+                        const void *empty)
+{
+    memcpy(sentinels[set], (const void *[]){in_place, bottom, unweighted, empty},
+           sizeof sentinels[set]);
+}
+
+static bool is(const void *address, int sentinel)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, nbc_show_sentinels);
+    return address == sentinels[0][sentinel] || address == sentinels[1][sentinel];
+}
+
+void *nbc_convert_buffer(nbc_conversion *c, void *buffer, const char *name)
+{
+    if (buffer == &nbc_fortran_section) {
+        c->section = name;
+        return NULL;
+    }
+    return is(buffer, IN_PLACE) ? MPI_IN_PLACE : is(buffer, BOTTOM) ? MPI_BOTTOM : buffer;
+}
+
+int *nbc_convert_weights(int *weights)
+{
+    return is(weights, UNWEIGHTED) || is(weights, WEIGHTS_EMPTY) ? NULL : weights;
+}
+
+/* 0 for a communicator that the C call is going to refuse. */
+static int count_blocks(bool sends, MPI_Comm comm, bool neighborly)
+{
+    int in = 0, out = 0, flag = 0;
+
+    if (comm == MPI_COMM_NULL)
+        return 0;
+    if (neighborly) {
+        NBC_Comm_neighbors_count(comm, &in, &out, &flag);
+        return sends ? out : in;
+    }
+    PMPI_Comm_test_inter(comm, &flag);
+    (flag ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &in);
+    return in;
+}
+
+const MPI_Datatype *nbc_convert_types(nbc_conversion *c, bool sends, void *buffer,
+                                      const MPI_Fint *types, MPI_Comm comm, bool neighborly)
+{
+    const int count = is(buffer, IN_PLACE) ? 0 : count_blocks(sends, comm, neighborly);
+    MPI_Datatype *converted = count > 0 ? malloc((size_t)count * sizeof(MPI_Datatype)) : NULL;
+
+    c->out_of_memory |= count > 0 && !converted;
+    for (int i = 0; converted && i < count; i++)
+        converted[i] = MPI_Type_f2c(types[i]);
+    return c->types[sends] = converted;
+}
+
+int nbc_conversion_end(nbc_conversion *c, const char *call, int result)
+{
+    char message[128];
+
+    free(c->types[0]);
+    free(c->types[1]);
+    if (result && c->out_of_memory)
+        return NBC_Set_error(NBC_OOR, call, "out of memory");
+    if (!c->section || result != NBC_INVALID_PARAM || !strstr(NBC_Last_error(), " is NULL"))
+        return result;
+    snprintf(message, sizeof message,
+             "%s is an array section with gaps; describe those with a datatype", c->section);
+    return NBC_Set_error(result, call, message);
+}

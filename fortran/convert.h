@@ -1,0 +1,39 @@
+/* From Fortran's arguments to C's. Subroutines are linked by their name in lower case, with an
+ * underscore after it. */
+#ifndef NBC_FORTRAN_CONVERT_H
+#define NBC_FORTRAN_CONVERT_H
+
+#include <nbc.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+_Static_assert(sizeof(MPI_Fint) == sizeof(int), "INTEGER arrays are passed on as they are");
+
+#define SUBROUTINE(name, ...)                   \
+    NBC_PUBLIC void nbc_##name##_(__VA_ARGS__); \
+    void nbc_##name##_(__VA_ARGS__)
+
+/* What the conversion of one call's arguments leaves behind. Starts out all zero. */
+typedef struct {
+    MPI_Datatype *types[2];
+    const char *section; /* the name of an argument that is a strided array section */
+    bool out_of_memory;
+} nbc_conversion;
+
+/* The module passes the address of this for a section. It becomes NULL, so that the C call refuses
+ * it where it matters, and still takes its place in the order of calls. */
+NBC_PUBLIC extern int nbc_fortran_section;
+
+void *nbc_convert_buffer(nbc_conversion *c, void *buffer, const char *name);
+
+/* NULL for MPI_UNWEIGHTED and MPI_WEIGHTS_EMPTY. */
+int *nbc_convert_weights(int *weights);
+
+/* As many as the communicator has peers, or neighbours; none if `buffer` is MPI_IN_PLACE. */
+const MPI_Datatype *nbc_convert_types(nbc_conversion *c, bool sends, void *buffer,
+                                      const MPI_Fint *types, MPI_Comm comm, bool neighborly);
+
+/* Frees what the conversion holds, and returns the call's result with the right message. */
+int nbc_conversion_end(nbc_conversion *c, const char *call, int result);
+
+#endif
