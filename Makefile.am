@@ -1,0 +1,121 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Floating-point contraction is off so that a sum's bits do not depend on the kernel set.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/nbc/include
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fopenmp-simd -ffp-contract=off \
+	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wconversion -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes
+AM_FCFLAGS = -I$(srcdir)/fortran
+AM_FFLAGS = -I$(srcdir)/fortran
+ABI = -version-info 0:0:0
+
+# ---- The library ----
+
+lib_LTLIBRARIES = libnbc.la
+noinst_LTLIBRARIES = libplan.la libengine.la libtools.la
+include_HEADERS = nbc/include/nbc.h nbc/include/nbc_sched.h
+pkgconfig_DATA = pkgconfig/nbc.pc
+
+# All that makes and checks schedules, none of which needs MPI.
+libplan_la_SOURCES = \
+	sched/base.h sched/sched.c sched/sched.h sched/record.c sched/record.h \
+	sched/fuse.c sched/fuse.h sched/check.c sched/check_memory.c sched/check.h \
+	cache/cache.c cache/cache.h \
+	coll/coll.c coll/coll.h coll/task.h coll/shape.h coll/select.c coll/compile.c \
+	coll/parts/blocks.c coll/parts/blocks.h coll/parts/tree.c coll/parts/tree.h \
+	coll/parts/pipeline.c coll/parts/pipeline.h coll/parts/fan.c coll/parts/fan.h \
+	coll/parts/circulant.c coll/parts/circulant.h coll/parts/pairwise.c coll/parts/pairwise.h \
+	coll/parts/relay.c coll/parts/relay.h \
+	coll/allgather.c coll/allreduce.c coll/alltoall.c coll/barrier.c coll/bcast.c \
+	coll/gather.c coll/neighbor.c coll/reduce.c coll/reduce_scatter.c coll/scan.c
+
+libengine_la_SOURCES = \
+	sched/pmpi.h sched/lock.c sched/lock.h \
+	sched/kernel/kernel.c sched/kernel/kernel.h sched/kernel/loops.h \
+	sched/kernel/portable.c sched/kernel/avx2.c sched/kernel/avx512.c \
+	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
+	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
+	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
+	sched/shm/queue.h sched/shm/link.c sched/shm/link.h sched/shm/node.c sched/shm/node.h \
+	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
+	sched/exec/pool.c sched/exec/pool.h \
+	nbc/include/nbc_calls.h \
+	nbc/core/error.c nbc/core/error.h nbc/core/number.c nbc/core/number.h \
+	nbc/core/settings.c nbc/core/settings.h nbc/core/engine.c nbc/core/engine.h \
+	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
+	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
+	nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
+	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
+	nbc/drive/loop.c \
+	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
+	nbc/watch/stall.c nbc/watch/stall.h nbc/watch/trace.c nbc/watch/trace.h \
+	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
+	nbc/api/operation.c nbc/api/schedule.h nbc/api/schedule_record.c nbc/api/schedule_run.c \
+	nbc/api/schedule_check.c
+
+libnbc_la_SOURCES =
+libnbc_la_LIBADD = libengine.la libplan.la
+libnbc_la_LDFLAGS = $(ABI) -pthread
+
+# ---- Tools ----
+
+bin_PROGRAMS = nbc-info nbc-bench
+dist_bin_SCRIPTS = tools/nbc-trace-merge
+
+libtools_la_SOURCES = tools/common/model.c tools/common/model.h tools/common/option.h \
+	tools/common/invoke.c tools/common/invoke.h
+
+nbc_info_SOURCES = tools/info.c
+nbc_info_LDADD = libtools.la libengine.la libplan.la
+
+# The benchmark calls the shared library, as programs do, and takes only helpers from the archives.
+nbc_bench_SOURCES = tools/bench/bench.h tools/bench/main.c tools/bench/measure.c \
+	tools/bench/workload.c tools/bench/contestants.c tools/bench/contestants.h \
+	tools/bench/race.c tools/bench/background.c nbc/core/number.c
+nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
+nbc_bench_LDADD = libtools.la libplan.la libnbc.la -lm
+
+# ---- libuv ----
+
+if WITH_LIBUV
+lib_LTLIBRARIES += libnbc-uv.la
+include_HEADERS += nbc/include/nbc_uv.h
+pkgconfig_DATA += pkgconfig/nbc-uv.pc
+libnbc_uv_la_SOURCES = nbc/drive/uv.c
+libnbc_uv_la_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
+libnbc_uv_la_LIBADD = libnbc.la $(UV_LIBS)
+libnbc_uv_la_LDFLAGS = $(ABI)
+WITH_UV_LIBS = libnbc-uv.la libnbc.la $(UV_LIBS)
+
+nbc_bench_SOURCES += tools/bench/loop.c
+nbc_bench_LDADD += $(WITH_UV_LIBS)
+endif
+
+# ---- Fortran ----
+
+if WITH_FORTRAN
+lib_LTLIBRARIES += libnbc-fortran.la
+include_HEADERS += fortran/nbcf.h
+nodist_include_HEADERS = nbc.mod
+pkgconfig_DATA += pkgconfig/nbc-fortran.pc
+libnbc_fortran_la_SOURCES = fortran/convert.c fortran/convert.h fortran/collectives.c \
+	fortran/calls.c fortran/sentinels.f90
+nodist_libnbc_fortran_la_SOURCES = fortran/module.f90
+libnbc_fortran_la_LIBADD = libnbc.la
+libnbc_fortran_la_LDFLAGS = $(ABI)
+WITH_FORTRAN_LIBS = libnbc-fortran.la libnbc.la
+
+fortran/module.f90: fortran/module.in nbc/include/nbc_calls.h
+	$(AM_V_GEN)$(MKDIR_P) fortran && $(CPP) -P -x c $(AM_CPPFLAGS) $(srcdir)/fortran/module.in >$@.raw \
+	  && tr ';' '\n' <$@.raw | sed '/.\{100\}/s/,/, \&\n/g' >$@ && rm $@.raw
+
+fortran/module.lo: fortran/nbcf.h
+nbc.mod: fortran/module.lo
+	@test -f $@
+endif
+
+CLEANFILES = fortran/module.f90 *.mod
+EXTRA_DIST = fortran/module.in
+
+include examples/examples.am
+include test/tests.am

@@ -1,0 +1,62 @@
+AC_INIT([nbc], [0.1.0])
+AC_CONFIG_SRCDIR([nbc/include/nbc.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+NBC_PROG_MPICC
+AC_PROG_CC
+AC_PROG_CPP
+AM_PROG_AR
+NBC_CHECK_MPI
+AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing; install the package libxxhash-dev])])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; install the package uthash-dev])])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+# NBC_PART(NAME, WHAT): an option --without-NAME for a part that is built by default.
+AC_DEFUN([NBC_PART], [
+AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $2])], [], [with_$1=yes])
+AM_CONDITIONAL(m4_toupper([WITH_$1]), [test "$with_$1" != no])
+])
+
+NBC_PART([libuv], [libnbc-uv])
+AS_IF([test "$with_libuv" != no], [
+    PKG_CHECK_MODULES([UV], [libuv], [],
+        [AC_MSG_ERROR([libuv is missing; install the packages libuv1-dev and pkg-config, or pass --without-libuv])])
+    AC_DEFINE([HAVE_LIBUV], [1], [Whether libnbc-uv is built.])
+])
+
+NBC_PART([check], [the unit tests, which need Check])
+AS_IF([test "$with_check" != no], [
+    PKG_CHECK_MODULES([CHECK], [check], [],
+        [AC_MSG_ERROR([Check is missing; install the packages check and pkg-config, or pass --without-check])])
+])
+
+NBC_PART([fortran], [libnbc-fortran])
+NBC_MPI_SIBLING([MPIFC], [mpif90])
+AS_IF([test "$with_fortran" != no], [FC=$MPIFC F77=$MPIFC], [FC=no F77=no])
+AC_PROG_FC
+AC_PROG_F77
+AS_IF([test "$with_fortran" != no], [
+    AC_LANG_PUSH([Fortran])
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([], [      use mpi_f08])], [],
+        [AC_MSG_ERROR([$MPIFC does not link programs that use mpi_f08; install the package gfortran, set MPIFC, or pass --without-fortran])])
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [      use mpi, only: OMPI_MAJOR_VERSION])],
+                      [nbc_is_open_mpi=true], [nbc_is_open_mpi=false])
+    AC_LANG_POP
+    NBC_MPI_REQUIRE_SAME([MPIFC], [$nbc_is_open_mpi])
+])
+
+LT_INIT
+
+AC_CONFIG_FILES([Makefile pkgconfig/nbc.pc pkgconfig/nbc-uv.pc pkgconfig/nbc-fortran.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([nbc $PACKAGE_VERSION
+  MPI:        $MPICC, $MPIEXEC
+  libuv:      $with_libuv
+  Fortran:    $with_fortran
+  unit tests: $with_check])

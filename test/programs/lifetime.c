@@ -1,0 +1,73 @@
+/* Calls at the edges of MPI's life, through the shared library and a profiler's wrapper. */
+#include <nbc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int profiled, sums;
+
+static void expect(int holds, const char *what)
+{
+    if (!holds) {
+        fprintf(stderr, "failed: %s; last error: %s\n", what, NBC_Last_error());
+        exit(EXIT_FAILURE);
+    }
+}
+
+int NBC_Wait(NBC_Handle *handle, MPI_Status *status)
+{
+    profiled++;
+    return PNBC_Wait(handle, status);
+}
+
+static int sum_ones(MPI_Comm comm, int key, void *value, void *extra)
+{
+    NBC_Handle handle;
+    int sum = 1, size;
+
+    (void)comm, (void)key, (void)value, (void)extra;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    expect(NBC_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &handle) ==
+                   NBC_OK &&
+               NBC_Wait(&handle, MPI_STATUS_IGNORE) == NBC_OK && sum == size,
+           "a sum");
+    sums++;
+    return MPI_SUCCESS;
+}
+
+static void sum_at_finalize(void)
+{
+    int key;
+
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_ones, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
+}
+
+static void expect_refusal(const char *when)
+{
+    NBC_Handle handle;
+
+    expect(NBC_Ibarrier(MPI_COMM_WORLD, &handle) == NBC_MPI_ERROR &&
+               strstr(NBC_Last_error(), when) && PNBC_Wait(&handle, MPI_STATUS_IGNORE) == NBC_OK,
+           when);
+}
+
+/* Another library's callback comes before ours on one rank, and after it on the others. */
+int main(int argc, char **argv)
+{
+    int rank;
+
+    expect_refusal("before MPI_Init");
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank > 0)
+        sum_at_finalize();
+    sum_ones(MPI_COMM_NULL, 0, NULL, NULL);
+    if (rank == 0)
+        sum_at_finalize();
+    MPI_Finalize();
+    expect(sums == 2 && profiled == 2, "both sums were made and profiled");
+    expect_refusal("after MPI_Finalize");
+    return EXIT_SUCCESS;
+}

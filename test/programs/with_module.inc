@@ -1,0 +1,28 @@
+double precision, asynchronous :: grid(3, 4)
+integer, asynchronous :: scalar, out(8), in(8)
+integer :: me, ranks, requests(2), ierr, i
+character(len=120) :: why
+
+call MPI_Comm_rank(MPI_COMM_WORLD, me, ierr)
+call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierr)
+grid = 1
+scalar = me + 7
+call NBC_Iallreduce(MPI_IN_PLACE, grid(:, 2:3), 6, MPI_DOUBLE_PRECISION, MPI_SUM, &
+                    MPI_COMM_WORLD, requests(1), ierr)
+call NBC_Bcast_init(scalar, 1, MPI_INTEGER, 0, MPI_COMM_WORLD, MPI_INFO_NULL, requests(2), ierr)
+call NBC_Start(requests(2), ierr)
+call NBC_Waitall(2, requests, ierr)
+if (ierr /= NBC_OK .or. scalar /= 7 .or. nint(sum(grid)) /= 6 + 6 * ranks) error stop 'two at once'
+call NBC_Request_free(requests(2), ierr)
+if (any(requests /= NBC_REQUEST_NULL)) error stop 'requests'
+
+out = [(10 * me + i, i = 0, 7)]
+call NBC_Ialltoallw(out, [(1, i = 0, 7)], [(4 * i, i = 0, 7)], [(MPI_INTEGER, i = 0, 7)], &
+                    in, [(1, i = 0, 7)], [(4 * i, i = 0, 7)], [(MPI_INTEGER, i = 0, 7)], &
+                    MPI_COMM_WORLD, requests(1), ierr)
+call NBC_Wait(requests(1), ierr)
+if (ierr /= NBC_OK .or. in(ranks) /= 10 * (ranks - 1) + me) error stop 'alltoallw'
+
+call NBC_Ibcast(grid(2, :), 4, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD, requests(1), ierr)
+call NBC_Last_error(why)
+if (ierr /= NBC_INVALID_PARAM .or. index(why, 'buffer is an array section') == 0) error stop why

@@ -1,0 +1,216 @@
+/* Set-up, tags, and getting on with the program's own use of MPI. */
+#define SUITE "communicators"
+#include "test/ranks/harness.h"
+
+#include <malloc.h>
+#include <sched.h>
+
+#ifdef MPICH
+TEST(a_first_call_waits_for_nobody, 2)
+{
+    MPI_Comm comm = duplicate_world(NULL, NULL);
+    NBC_Handle handle;
+    int sum = world_rank;
+
+    if (world_rank > 0)
+        hear(world_rank - 1);
+    OK(NBC_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm, &handle));
+    if (world_rank < world_size - 1)
+        tell(world_rank + 1);
+    OK(NBC_Wait(&handle, MPI_STATUS_IGNORE));
+    EXPECT(sum == sum_of_ranks());
+    MPI_Comm_free(&comm);
+}
+#endif
+
+TEST(set_up_goes_on_beside_the_programs_collectives, 2)
+{
+    for (int way = 0; way < 3; way++) {
+        MPI_Comm comm = duplicate_world(NULL, NULL), made = MPI_COMM_NULL;
+        int ours = 1, theirs = 0, flag;
+        MPI_Request request;
+        NBC_Handle handle;
+
+        OK(NBC_Iallreduce(MPI_IN_PLACE, &ours, 1, MPI_INT, MPI_SUM, comm, &handle));
+        for (int i = 0; i < 20 * (world_rank % 2); i++)
+            OK(NBC_Test(&handle, &flag, MPI_STATUS_IGNORE));
+        if (way == 0)
+            MPI_Comm_split(comm, 0, world_rank, &made);
+        else if (way == 1)
+            MPI_Comm_dup(comm, &made);
+        MPI_Iallreduce(&world_rank, &theirs, 1, MPI_INT, MPI_SUM, way < 2 ? made : comm, &request);
+        mpi_wait(&request);
+        OK(NBC_Wait(&handle, MPI_STATUS_IGNORE));
+        EXPECT(ours == world_size && theirs == sum_of_ranks());
+        if (way < 2)
+            MPI_Comm_free(&made);
+        MPI_Comm_free(&comm);
+    }
+}
+
+TEST(a_wildcard_receive_is_left_alone, 1)
+{
+    MPI_Comm comm = duplicate_world(NULL, NULL);
+    MPI_Request requests[2];
+    int caught = -1, done = 0;
+
+    MPI_Irecv(&caught, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &requests[0]);
+    expect_healthy(comm);
+    MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+    EXPECT(!done);
+    MPI_Isend(&world_rank, 1, MPI_INT, world_rank, 0, comm, &requests[1]);
+    mpi_wait(&requests[0]);
+    mpi_wait(&requests[1]);
+    EXPECT(caught == world_rank);
+    MPI_Comm_free(&comm);
+}
+
+/* Rank 1 can join the barrier only once rank 0, which is waiting in it, has answered its send. */
+TEST(a_wait_keeps_mpi_going, 2)
+{
+    static char data[MIB];
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+    if (world_rank == 0) {
+        MPI_Irecv(data, sizeof data, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &request);
+        tell(1);
+    } else if (world_rank == 1) {
+        hear(0);
+        for (const double start = MPI_Wtime(); MPI_Wtime() < start + 0.01;)
+            sched_yield();
+        data[0] = 7;
+        MPI_Issend(data, sizeof data, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &request);
+        mpi_wait(&request);
+    }
+    RUN(NBC_Ibarrier, MPI_COMM_WORLD);
+    mpi_wait(&request);
+    EXPECT(world_rank > 1 || data[0] == 7);
+}
+
+/* Where NBC_TAG_RANGE is small, the first operation is open while its tag comes round many times.
+ */
+TEST(tags_are_never_crossed, 2)
+{
+    enum { COUNT = 100, LONG = 50000 };
+    static int first[LONG];
+    int values[COUNT];
+    NBC_Handle handles[COUNT];
+
+    first[LONG - 1] = world_rank ? 0 : -1;
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+    if (world_rank == 1)
+        hear(0);
+    for (int i = 0; i < COUNT; i++) {
+        values[i] = world_rank ? 0 : i;
+        OK(NBC_Ibcast(i ? &values[i] : first, i ? 1 : LONG, MPI_INT, 0, MPI_COMM_WORLD,
+                      &handles[i]));
+    }
+    if (world_rank == 0)
+        tell(1);
+    for (int i = COUNT - 1; i >= 0; i--) {
+        OK(NBC_Wait(&handles[i], MPI_STATUS_IGNORE));
+        EXPECT(i ? values[i] == i : first[LONG - 1] == -1);
+    }
+}
+
+TEST(an_idle_rank_keeps_its_place, 3)
+{
+    int *counts = test_allocate((size_t)world_size, sizeof(int)),
+        *displs = test_allocate((size_t)world_size, sizeof(int));
+    int out = world_rank, in = -1;
+
+    if (world_rank < 2)
+        counts[!world_rank] = 1;
+    RUN(NBC_Ialltoallv, &out, counts, displs, MPI_INT, &in, counts, displs, MPI_INT,
+        MPI_COMM_WORLD);
+    EXPECT(in == (world_rank < 2 ? !world_rank : -1));
+    expect_healthy(MPI_COMM_WORLD);
+    free(counts);
+    free(displs);
+}
+
+static int count_mappings(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+    int count = 0;
+
+    EXPECT(maps);
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "memfd:nbc") != NULL;
+    fclose(maps);
+    return count;
+}
+
+/* On few ranks this makes more communicators than MPICH has contexts. */
+TEST(communicators_come_and_go_in_flat_memory, 1)
+{
+    const int count = world_size <= 2 ? 2500 : 60;
+    size_t used = 0;
+    int mappings = 0;
+
+    for (int i = 0; i < count; i++) {
+        MPI_Comm comm = duplicate_world(NULL, NULL);
+
+        expect_healthy(comm);
+        MPI_Comm_free(&comm);
+        used = i == count / 2 ? mallinfo2().uordblks : used;
+        mappings = i == 0 ? count_mappings() : mappings;
+    }
+    EXPECT(count_mappings() == mappings && mappings <= world_size);
+    EXPECT(mallinfo2().uordblks < used + 128 * (size_t)KIB);
+}
+
+TEST(neighbours_are_listed_in_mpis_order, 1)
+{
+    const int next = (world_rank + 1) % world_size,
+              previous = (world_rank + world_size - 1) % world_size;
+    int in, out, weighted, sources[2] = {-9, -9}, destinations[2] = {-9, -9}, weights[2][2] = {{0}};
+    MPI_Comm line = line_of_ranks(false), graph;
+
+    OK(NBC_Comm_neighbors_count(line, &in, &out, &weighted));
+    OK(NBC_Comm_neighbors(line, 2, sources, MPI_UNWEIGHTED, 1, destinations, NULL));
+    EXPECT(in == 2 && out == 2 && !weighted && destinations[0] == sources[0] &&
+           destinations[1] == -9);
+    EXPECT(sources[0] == (world_rank ? previous : MPI_PROC_NULL) &&
+           sources[1] == (next ? next : MPI_PROC_NULL));
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, (int[]){5}, 1, &next, (int[]){5},
+                                   MPI_INFO_NULL, 0, &graph);
+    OK(NBC_Comm_neighbors_count(graph, &in, &out, &weighted));
+    OK(NBC_Comm_neighbors(graph, 2, sources, weights[0], 2, destinations, weights[1]));
+    EXPECT(in == 1 && out == 1 && weighted && sources[0] == previous && destinations[0] == next);
+    EXPECT(weights[0][0] == 5 && weights[1][0] == 5);
+    FAILS(NBC_Icart_shift_xchg(&in, 1, MPI_INT, &out, 1, MPI_INT, 0, 1, graph, &(NBC_Handle){0}),
+          NBC_INVALID_TOPOLOGY_COMM, "not Cartesian");
+    FAILS(NBC_Comm_neighbors_count(MPI_COMM_WORLD, &in, &out, &weighted), NBC_INVALID_TOPOLOGY_COMM,
+          "no topology");
+    MPI_Comm_free(&line);
+    MPI_Comm_free(&graph);
+}
+
+TEST(options_choose_the_algorithm, 4)
+{
+    MPI_Comm comm = duplicate_world(NULL, NULL);
+    MPI_Info info, kept;
+    int value = 0, keys = 0;
+
+    EXPECT(NBC_Comm_get_info(comm, &kept) == 0);
+    for (int chain = 0; chain < 2; chain++) {
+        const uint64_t before = counter(NBC_COUNT_MESSAGES_SENT);
+
+        set_option(comm, NBC_BCAST_ALG_INFO_KEY, chain ? " Chain " : NBC_BCAST_ALG_LINEAR);
+        RUN(NBC_Ibcast, &value, 1, MPI_INT, 0, comm);
+        EXPECT(world_rank > 0 || setting_is("NBC_CHECK", "1") ||
+               counter(NBC_COUNT_MESSAGES_SENT) - before == (uint64_t)(chain ? 1 : world_size - 1));
+    }
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "nbc_reduce_alg", "fastest");
+    MPI_Info_set(info, "someone_elses", "key");
+    FAILS(NBC_Comm_set_info(comm, info), NBC_INVALID_PARAM,
+          "nbc_reduce_alg is \"fastest\", but accepts auto, linear");
+    EXPECT(NBC_Comm_get_info(comm, &kept) == 1 && MPI_Info_get_nkeys(kept, &keys) == MPI_SUCCESS &&
+           keys == 1);
+    MPI_Info_free(&info);
+    MPI_Comm_free(&comm);
+}

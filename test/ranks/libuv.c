@@ -1,0 +1,131 @@
+#define SUITE "libuv"
+#include "test/ranks/harness.h"
+
+#include <nbc_uv.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static uv_loop_t loop;
+static uv_thread_t loop_thread;
+static atomic_int calls;
+static int sum;
+
+static void open_loop(void)
+{
+    EXPECT(uv_loop_init(&loop) == 0);
+    OK(NBC_Uv_attach(&loop));
+    loop_thread = uv_thread_self();
+    calls = 0;
+}
+
+static void close_loop(void)
+{
+    uv_run(&loop, UV_RUN_DEFAULT);
+    EXPECT(uv_loop_close(&loop) == 0);
+}
+
+static void start_sum(void (*done)(int, void *), void *arg)
+{
+    NBC_Handle handle;
+
+    sum = 1;
+    OK(NBC_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &handle));
+    OK(NBC_On_complete(&handle, done, arg));
+}
+
+static void note(int result, void *unused)
+{
+    (void)unused;
+    EXPECT(result == NBC_OK && sum == world_size);
+    calls++;
+}
+
+static void note_on_loop(int result, void *unused)
+{
+    const uv_thread_t self = uv_thread_self();
+
+    EXPECT(uv_thread_equal(&self, &loop_thread));
+    note(result, unused);
+}
+
+static void again_until_20(int result, void *unused)
+{
+    note_on_loop(result, unused);
+    if (calls == 10 && world_rank == 0)
+        usleep(20000); /* the others back off to their timers */
+    if (calls < 20)
+        start_sum(again_until_20, NULL);
+}
+
+TEST(the_loop_runs_exactly_while_there_is_work, 1)
+{
+    open_loop();
+    EXPECT(!uv_loop_alive(&loop));
+    start_sum(again_until_20, NULL);
+    EXPECT(uv_run(&loop, UV_RUN_DEFAULT) == 0 && calls == 20);
+    FAILS(NBC_Uv_attach(&loop), NBC_INVALID_PARAM, "NBC_Uv_attach: a loop is attached already");
+    OK(NBC_Uv_detach(&loop));
+    FAILS(NBC_Uv_detach(&loop), NBC_INVALID_PARAM, "loop is not attached");
+    close_loop();
+}
+
+TEST(only_the_loop_runs_callbacks_until_it_is_detached, 1)
+{
+    open_loop();
+    start_sum(note, NULL);
+    expect_healthy(MPI_COMM_WORLD);
+    OK(NBC_Progress());
+    EXPECT(calls == 0);
+    OK(NBC_Uv_detach(&loop));
+    close_loop();
+    for (; calls == 0; sched_yield())
+        OK(NBC_Progress());
+}
+
+static void detach(int result, void *unused)
+{
+    note_on_loop(result, unused);
+    OK(NBC_Uv_detach(&loop));
+}
+
+TEST(an_operation_may_come_first_and_its_callback_detach, 1)
+{
+    NBC_Handle handle;
+
+    sum = 1;
+    OK(NBC_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &handle));
+    open_loop();
+    OK(NBC_On_complete(&handle, detach, NULL));
+    close_loop();
+    EXPECT(calls == 1);
+}
+
+#undef SUITE
+#define SUITE "libuv_threads"
+
+static void close_keeper(int result, void *keeper)
+{
+    note_on_loop(result, NULL);
+    uv_close(keeper, NULL);
+}
+
+static void start_soon(void *keeper)
+{
+    usleep(10000);
+    start_sum(close_keeper, keeper);
+}
+
+TEST(another_thread_wakes_a_sleeping_loop, 1)
+{
+    uv_async_t keeper;
+    uv_thread_t starter;
+
+    open_loop();
+    uv_async_init(&loop, &keeper, NULL);
+    EXPECT(uv_thread_create(&starter, start_soon, &keeper) == 0);
+    EXPECT(uv_run(&loop, UV_RUN_DEFAULT) == 0 && calls == 1);
+    uv_thread_join(&starter);
+    OK(NBC_Uv_detach(&loop));
+    close_loop();
+}

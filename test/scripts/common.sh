@@ -1,0 +1,57 @@
+# shellcheck shell=sh
+# Helpers for the test scripts, which run in the build folder and report in TAP.
+
+# shellcheck source=test/scripts/local-mpi.sh
+. "$srcdir/test/scripts/local-mpi.sh"
+for variable in $(env | sed -n 's/^\(NBC_[A-Z_]*\)=.*/\1/p'); do
+    unset "$variable"
+done
+
+work=$(mktemp -d)
+output=$work/output
+count=0
+trap 'rm -rf "$work"; echo "1..$count"' EXIT
+
+# on RANKS [VARIABLE=VALUE]... PROGRAM [ARGUMENT]...
+on() (
+    ranks=$1
+    shift
+    # shellcheck disable=SC2086 # MPIEXEC may carry options
+    timeout -k 5 "${TEST_TIMEOUT:-120}" $MPIEXEC -n "$ranks" env "$@" </dev/null
+)
+
+# check NAME COMMAND...: passes if the command succeeds. What it printed stays in $output.
+check() {
+    name=$1
+    shift
+    count=$((count + 1))
+    if "$@" >"$work/new" 2>&1; then
+        echo "ok $count - $name"
+    else
+        echo "not ok $count - $name"
+        sed 's/^/# /' "$work/new"
+    fi
+    mv "$work/new" "$output"
+}
+
+skip() {
+    count=$((count + 1))
+    echo "ok $count - $1 # SKIP $2"
+}
+
+# prints TIMES PATTERN COMMAND...: the command succeeds, and that many of its lines match.
+prints() {
+    times=$1 pattern=$2
+    shift 2
+    "$@" >"$work/printed" 2>&1
+    status=$?
+    cat "$work/printed"
+    [ $status -eq 0 ] && [ "$(grep -Ec -- "$pattern" "$work/printed")" -eq "$times" ]
+}
+
+# refuses PATTERN COMMAND...: the command fails, and says so.
+refuses() {
+    pattern=$1
+    shift
+    ! "$@" >"$work/printed" 2>&1 && cat "$work/printed" && grep -Eq -- "$pattern" "$work/printed"
+}

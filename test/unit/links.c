@@ -1,0 +1,253 @@
+/* The shared-memory protocol, between endpoints of one process. Each endpoint is used by one thread
+ * at a time and no lock joins them, so under ThreadSanitizer only the queue's atomics order them.
+ */
+#include "sched/shm/link.h"
+#include "test/unit/suites.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef struct {
+    nbc_message message;
+    bool finished;
+    unsigned char data[];
+} parcel;
+
+static nbc_endpoint *open_endpoints(int count)
+{
+    nbc_endpoint *all = calloc((size_t)count, sizeof *all);
+
+    require(all, "out of memory");
+    for (int i = 0; i < count; i++) {
+        all[i].identity = 1 + (uint64_t)i;
+        all[i].segment = mmap(NULL, sizeof(nbc_segment), PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        require(all[i].segment != MAP_FAILED, "out of memory");
+    }
+    for (int i = 0; i < count * count; i++) /* link j leads to endpoint j; odd ones may pull */
+        nbc_link_add(&all[i / count], all[i % count].identity, all[i % count].segment,
+                     i % 2 ? getpid() : 0);
+    for (int i = 0; i < count * count; i++)
+        require(nbc_link_confirm(&all[i / count].links[i % count]), "a link is not confirmed");
+    return all;
+}
+
+static int busy_cells(nbc_endpoint *endpoint)
+{
+    int busy = 0;
+
+    for (int cell = 0; cell < NBC_SMALL_CELLS + NBC_LARGE_CELLS; cell++)
+        busy += endpoint->segment->busy[cell].value != 0;
+    return busy;
+}
+
+static void close_endpoints(nbc_endpoint *all, int count)
+{
+    for (int i = 0; i < count; i++)
+        nbc_endpoint_clear(&all[i]);
+    for (int i = 0; i < count; i++) {
+        require(busy_cells(&all[i]) == 0, "endpoint %d has lost cells", i);
+        munmap(all[i].segment, sizeof(nbc_segment));
+    }
+    free(all);
+}
+
+static unsigned char byte_of(uint32_t tag, int64_t offset)
+{
+    return (unsigned char)(1 + (offset + 7L * tag) % 251);
+}
+
+static void note_finished(nbc_message *message)
+{
+    NBC_OWNER(message, parcel, message)->finished = true;
+}
+
+static parcel *post(nbc_link *link, bool sends, uint32_t tag, int64_t bytes, bool synchronous)
+{
+    parcel *p = calloc(1, sizeof *p + (size_t)bytes + 1);
+
+    require(p, "out of memory");
+    for (int64_t i = 0; sends && i < bytes; i++)
+        p->data[i] = byte_of(tag, i);
+    p->message = (nbc_message){.context = tag % 3,
+                               .tag = tag / 3,
+                               .synchronous = synchronous,
+                               .duplex = true,
+                               .data = nbc_place_of(p->data),
+                               .bytes = bytes,
+                               .done = note_finished};
+    if ((sends ? nbc_link_send : nbc_link_recv)(link, &p->message))
+        p->finished = true;
+    return p;
+}
+
+static void check_and_free(parcel *p, uint32_t tag)
+{
+    require(p->finished && !p->data[p->message.bytes], "message %u is unfinished, or overran", tag);
+    for (int64_t i = 0; i < p->message.bytes; i++)
+        require(p->data[i] == byte_of(tag, i), "message %u is wrong at byte %lld", tag,
+                (long long)i);
+    free(p);
+}
+
+static void settle(nbc_endpoint *a, nbc_endpoint *b)
+{
+    for (bool moved = true; moved;) {
+        moved = nbc_endpoint_poll(a);
+        moved |= nbc_endpoint_poll(b);
+    }
+}
+
+START_TEST(an_exhausted_pool_holds_nobody_up)
+{
+    enum { N = NBC_SHM_PEERS, SHORT = 5000, LONG = 300 * KIB };
+    nbc_endpoint *all = open_endpoints(N), *hub = all;
+    parcel *sent[N][2], *received[N][2];
+
+    /* Each peer accepts a long message and then goes away, leaving a short one unread too. */
+    for (int peer = 1; peer < N; peer++) {
+        all[peer].links[0].pid = 0;
+        received[peer][1] = post(all[peer].links, false, 1, LONG, false);
+        sent[peer][1] = post(&hub->links[peer], true, 1, LONG, false);
+        nbc_endpoint_poll(&all[peer]);
+        sent[peer][0] = post(&hub->links[peer], true, 0, SHORT, false);
+        nbc_endpoint_poll(hub);
+    }
+    ck_assert_int_eq(busy_cells(hub), NBC_SMALL_CELLS + NBC_LARGE_CELLS);
+    for (int peer = N - 1; peer > 0; peer--) {
+        received[peer][0] = post(all[peer].links, false, 0, SHORT, false);
+        settle(hub, &all[peer]);
+        for (uint32_t tag = 0; tag < 2; tag++) {
+            check_and_free(received[peer][tag], tag);
+            check_and_free(sent[peer][tag], tag);
+        }
+    }
+    ck_assert_ptr_null(nbc_link_add(hub, 999, hub->segment, 0));
+    close_endpoints(all, N);
+}
+END_TEST
+
+START_TEST(unasked_messages_block_nothing)
+{
+    enum { COUNT = 500 };
+    static const int64_t sizes[] = {0, 8, 200, 3000, 100000};
+    nbc_endpoint *all = open_endpoints(2);
+    parcel *sent[COUNT];
+
+    for (uint32_t tag = 0; tag < COUNT; tag++)
+        sent[tag] = post(&all[0].links[1], true, tag, sizes[tag % 5], false);
+    for (uint32_t tag = COUNT; tag-- > 0;) {
+        parcel *received = post(all[1].links, false, tag, sizes[tag % 5], false);
+
+        settle(&all[0], &all[1]);
+        check_and_free(received, tag);
+        check_and_free(sent[tag], tag);
+    }
+    close_endpoints(all, 2);
+}
+END_TEST
+
+START_TEST(a_synchronous_send_waits_for_its_receive)
+{
+    nbc_endpoint *all = open_endpoints(2);
+    parcel *sent = post(&all[0].links[1], true, 1, 8L * _i, true),
+           *other = post(all[1].links, false, 2, 8, false);
+
+    settle(&all[0], &all[1]);
+    ck_assert(!sent->finished);
+
+    parcel *received = post(all[1].links, false, 1, 8L * _i, false);
+
+    settle(&all[0], &all[1]);
+    check_and_free(sent, 1);
+    check_and_free(received, 1);
+    free(other);
+    close_endpoints(all, 2);
+}
+END_TEST
+
+START_TEST(a_long_message_is_cut_to_its_buffer)
+{
+    nbc_endpoint *all = open_endpoints(2);
+
+    for (int64_t room = 4; room < MIB; room *= 3)
+        for (int from = 0; from < 2; from++) {
+            parcel *sent = post(&all[from].links[!from], true, 5, 2 * room, false);
+            parcel *received = post(&all[!from].links[from], false, 5, room, false);
+
+            settle(&all[0], &all[1]);
+            ck_assert_int_eq(received->message.length, 2 * room);
+            check_and_free(received, 5);
+            check_and_free(sent, 5);
+        }
+    close_endpoints(all, 2);
+}
+END_TEST
+
+enum { THREADS = 4, ROUNDS = 40, PER_PEER = 12, PER_ROUND = 2 * THREADS * PER_PEER };
+
+static nbc_endpoint *shared;
+
+/* Every round, each endpoint issues its sends and receives in an order of its own, with delays. */
+static void *trade(void *endpoint)
+{
+    nbc_endpoint *me = endpoint;
+    const int rank = (int)(me - shared);
+    uint64_t seed = (uint64_t)rank;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        parcel *parcels[PER_ROUND] = {0};
+        uint32_t tags[PER_ROUND];
+
+        for (int left = PER_ROUND, i = 0; left > 0; left--) {
+            for (i = random_below(&seed, PER_ROUND); parcels[i];)
+                i = (i + 1) % PER_ROUND;
+
+            const int sends = i % 2, peer = i / 2 % THREADS, from = sends ? rank : peer;
+
+            tags[i] = (uint32_t)((round * PER_PEER + i / 2 / THREADS) * THREADS + from);
+
+            const uint64_t chance = model_hash(tags[i], 1);
+
+            parcels[i] = post(&me->links[peer], sends, tags[i],
+                              (int64_t)(chance / 32 % (1U << chance % 19)), chance % 7 == 0);
+            if (random_below(&seed, 3) == 0)
+                nbc_endpoint_poll(me);
+            if (random_below(&seed, 50) == 0)
+                usleep((useconds_t)random_below(&seed, 300));
+        }
+        for (int i = 0; i < PER_ROUND; i++) {
+            while (!parcels[i]->finished)
+                if (!nbc_endpoint_poll(me))
+                    sched_yield();
+            check_and_free(parcels[i], tags[i]);
+        }
+    }
+    return NULL;
+}
+
+START_TEST(threads_trade_at_random)
+{
+    pthread_t threads[THREADS];
+
+    shared = open_endpoints(THREADS);
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, trade, &shared[i]), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    close_endpoints(shared, THREADS);
+}
+END_TEST
+
+void add_links_tests(TCase *tests)
+{
+    tcase_add_test(tests, an_exhausted_pool_holds_nobody_up);
+    tcase_add_test(tests, unasked_messages_block_nothing);
+    tcase_add_loop_test(tests, a_synchronous_send_waits_for_its_receive, 0, 2);
+    tcase_add_test(tests, a_long_message_is_cut_to_its_buffer);
+    tcase_add_test(tests, threads_trade_at_random);
+}

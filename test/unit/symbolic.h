@@ -1,0 +1,23 @@
+/* Builds every rank's schedule for one call, has the checker prove them, and runs them on symbols
+ * in place of bytes, to compare each result with the model's. */
+#ifndef NBC_TEST_SYMBOLIC_H
+#define NBC_TEST_SYMBOLIC_H
+
+#include "tools/common/model.h"
+
+typedef struct {
+    model model;
+    nbc_shape *choices;
+    bool fuse;                                  /* reduce fusable receives as they arrive */
+    void (*tamper)(nbc_sched *sched, int rank); /* or NULL */
+} trial;
+
+typedef struct {
+    char why[NBC_MESSAGE_CHARS]; /* empty if all is right */
+    uint64_t brackets;           /* the first result's operand order, brackets included */
+    bool same_brackets;          /* on every rank that has the first byte of that result */
+} verdict;
+
+verdict symbolic_run(const trial *t);
+
+#endif

@@ -1,0 +1,65 @@
+/* What the modes of nbc-bench share. */
+#ifndef NBC_TOOLS_BENCH_H
+#define NBC_TOOLS_BENCH_H
+
+#include "tools/common/invoke.h"
+#include "tools/common/model.h"
+
+enum { BENCH_MOST_SIZES = 32, BENCH_MOST_SAMPLES = 99 };
+
+typedef struct {
+    nbc_collective_id collectives[NBC_NCOLLECTIVES];
+    int64_t sizes[BENCH_MOST_SIZES];
+    int ncollectives, nsizes;
+    int runs, batches;
+    bool csv, rewrite;
+} bench_options;
+
+extern int bench_rank, bench_size;
+
+/* The modes. Each returns whether all of our results were right. */
+bool bench_race(const bench_options *options);
+bool bench_overlap(const bench_options *options);
+bool bench_in_flight(const bench_options *options);
+bool bench_waiting(const bench_options *options);
+bool bench_loop(const bench_options *options);
+
+/* Measures `wait` while the last rank is a second late. */
+void bench_late_peer(const bench_options *options, const char *where, void (*wait)(NBC_Handle *));
+
+/* ---- measure.c ---- */
+
+/* Ends the job with nbc's message unless `result` is NBC_OK. */
+void bench_require(int result);
+
+/* Zeroed and page-aligned; it ends the job if memory is short. */
+void *bench_allocate(size_t bytes);
+
+void bench_barrier(void);
+double bench_max_over_ranks(double value);
+double bench_median(double samples[], int count);
+void bench_sleep(double seconds);
+
+/* The processor time of all of this process's threads. */
+double bench_cpu_seconds(void);
+
+/* ---- workload.c ---- */
+
+/* One collective on doubles, with arguments for each of the two roots that take turns. */
+typedef struct {
+    model model;
+    invoke_args args[2];
+    size_t items[2]; /* by NBC_SEND and NBC_RECV */
+    int generation;
+} workload;
+
+void workload_open(workload *w, nbc_collective_id id, int64_t bytes);
+void workload_close(workload *w);
+
+/* Writes new values into what this rank sends when the root is that of `turn`. */
+void workload_rewrite(workload *w, int turn);
+
+/* Collective: whether every rank holds the result of the latest values. */
+bool workload_is_right(workload *w, int turn);
+
+#endif

@@ -1,0 +1,110 @@
+#include "tools/bench/contestants.h"
+
+/* MPI has no shift, so these stand in for it, under the names that the macros below expect. */
+#define SHIFT_SEND(call) \
+    call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->comm, &requests[1])
+#define SHIFT_RECV(call) \
+    call(a->recv.buf, a->recv.count, MPI_DOUBLE, x->previous, 0, a->comm, &requests[0])
+#define MPI_Cart_shift_xchg(...)                                                                 \
+    MPI_Sendrecv(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->recv.buf, a->recv.count, \
+                 MPI_DOUBLE, x->previous, 0, a->comm, MPI_STATUS_IGNORE)
+#define MPI_Icart_shift_xchg(...) (SHIFT_RECV(MPI_Irecv), SHIFT_SEND(MPI_Isend))
+#define MPI_Cart_shift_xchg_init(...) (SHIFT_RECV(MPI_Recv_init), SHIFT_SEND(MPI_Send_init))
+
+#define BLOCKING(name, Name) \
+    case NBC_ID_##name:      \
+        return MPI_##Name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm);
+#define NONBLOCKING(name, Name) \
+    case NBC_ID_##name:         \
+        return MPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests);
+#define PERSISTENT(name, Name) \
+    case NBC_ID_##name:        \
+        return MPI_##Name##_init(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, requests);
+
+static int mpi_blocking(const arena *x, const invoke_args *a)
+{
+    switch (x->work.model.id) {
+        NBC_CALLS(BLOCKING)
+    default:
+        return MPI_ERR_OTHER;
+    }
+}
+
+static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests)
+{
+    switch (x->work.model.id) {
+        NBC_CALLS(NONBLOCKING)
+    default:
+        return MPI_ERR_OTHER;
+    }
+}
+
+static int mpi_init(const arena *x, const invoke_args *a, MPI_Request *requests)
+{
+    switch (x->work.model.id) {
+#if MPI_VERSION >= 4
+        NBC_CALLS(PERSISTENT)
+#else
+        PERSISTENT(cart_shift_xchg, Cart_shift_xchg)
+#endif
+    default:
+        return MPI_ERR_OTHER;
+    }
+}
+
+static int requests_of(const arena *x)
+{
+    return x->work.model.id == NBC_ID_cart_shift_xchg ? 2 : 1;
+}
+
+static void mpi_wait(int count, MPI_Request *requests)
+{
+    MPI_Status *volatile ignore = MPI_STATUSES_IGNORE; /* or gcc takes it for an array too short */
+
+    if (count == 1)
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+    else
+        MPI_Waitall(count, requests, ignore);
+}
+
+void arena_open(arena *x, nbc_collective_id id, int64_t bytes)
+{
+    workload_open(&x->work, id, bytes);
+    x->next = (bench_rank + 1) % bench_size;
+    x->previous = (bench_rank + bench_size - 1) % bench_size;
+    for (int turn = 0; turn < 2; turn++) {
+        x->nrequests = mpi_init(x, &x->work.args[turn], x->requests[turn]) ? 0 : requests_of(x);
+        bench_require(invoke_init(id, &x->work.args[turn], MPI_INFO_NULL, &x->handles[turn]));
+    }
+}
+
+void arena_close(arena *x)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        for (int i = 0; i < x->nrequests; i++)
+            MPI_Request_free(&x->requests[turn][i]);
+        bench_require(NBC_Request_free(&x->handles[turn]));
+    }
+    workload_close(&x->work);
+}
+
+void arena_call(arena *x, contestant who, int turn)
+{
+    const invoke_args *a = &x->work.args[turn];
+    MPI_Request requests[2];
+    NBC_Handle handle = x->handles[turn];
+
+    if (who == MPI_BLOCKING) {
+        mpi_blocking(x, a);
+    } else if (who == MPI_NONBLOCKING) {
+        mpi_start(x, a, requests);
+        mpi_wait(requests_of(x), requests);
+    } else if (who == MPI_PERSISTENT) {
+        MPI_Startall(x->nrequests, x->requests[turn]);
+        mpi_wait(x->nrequests, x->requests[turn]);
+    } else {
+        bench_require(who == OURS ? invoke_start(x->work.model.id, a, &handle)
+                                  : NBC_Start(&handle));
+        bench_require(NBC_Wait(&handle, MPI_STATUS_IGNORE));
+    }
+}

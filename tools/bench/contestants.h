@@ -1,0 +1,36 @@
+/* The five ways to make a call. */
+#ifndef NBC_TOOLS_CONTESTANTS_H
+#define NBC_TOOLS_CONTESTANTS_H
+
+#include "tools/bench/bench.h"
+
+typedef enum {
+    MPI_BLOCKING,
+    MPI_NONBLOCKING,
+    MPI_PERSISTENT,
+    OURS,
+    OURS_PERSISTENT,
+    CONTESTANTS
+} contestant;
+
+/* A workload with its persistent requests, by turn. */
+typedef struct {
+    workload work;
+    MPI_Request requests[2][2];
+    int nrequests; /* in each turn; 0 if this MPI has no persistent form */
+    NBC_Handle handles[2];
+    int next, previous; /* on the shift's ring */
+} arena;
+
+void arena_open(arena *x, nbc_collective_id id, int64_t bytes);
+void arena_close(arena *x);
+
+static inline bool arena_admits(const arena *x, contestant who)
+{
+    return who != MPI_PERSISTENT || x->nrequests > 0;
+}
+
+/* A start and its wait. */
+void arena_call(arena *x, contestant who, int turn);
+
+#endif

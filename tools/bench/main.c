@@ -1,0 +1,149 @@
+/* nbc-bench: the command line. */
+#include "tools/bench/bench.h"
+#include "tools/common/option.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST = 256 * MIB };
+
+static const char usage[] =
+    "Usage: mpiexec -n 2 -bind-to core nbc-bench [MODE] [OPTION]...\n"
+    "Measures nbc on doubles with MPI_SUM, and checks every contestant's result.\n\n"
+    "  race       against MPI's blocking, nonblocking and persistent calls (the default)\n"
+    "  overlap    how much of a call is hidden from a sleeping caller; try NBC_PROGRESS=thread\n"
+    "  in-flight  the cost of a call with 100 and with 1000 in flight\n"
+    "  waiting    the processor time and the delay of waiting for a late peer\n"
+    "  loop       the same in a libuv loop, and how late its timers come during a call\n\n"
+    "  --collectives LIST  names with commas between; or four, eight or all\n"
+    "  --sizes LIST        bytes per peer, such as 8,4K,1M\n"
+    "  --runs N            (5)\n"
+    "  --batches N         in each run (9)\n"
+    "  --rewrite           race: write the send buffer before each call, inside the timing\n"
+    "  --csv               race: print comma-separated values\n"
+    "  --threads           ask for MPI_THREAD_MULTIPLE, as NBC_PROGRESS=thread needs\n";
+
+#define FOUR "cart_shift_xchg,reduce,alltoallv,gather"
+#define EIGHT FOUR ",allreduce,bcast,allgather,barrier"
+#define WITH_COMMA(name) #name ","
+
+static const struct mode {
+    const char *name;
+    bool (*run)(const bench_options *options);
+    const char *collectives, *sizes;
+    bool threads;
+} modes[] = {
+    {"race", bench_race, "eight", "8,256,4K,64K,1M,8M"},
+    {"overlap", bench_overlap, "allreduce", "8M", true},
+    {"in-flight", bench_in_flight, "allreduce", "8"},
+    {"waiting", bench_waiting, "bcast", "8"},
+#ifdef HAVE_LIBUV
+    {"loop", bench_loop, "allreduce", "64M"},
+#endif
+};
+
+static void add_collective(bench_options *o, const char *name)
+{
+    const int id = nbc_collective_named(strcmp(name, "shift") == 0 ? "cart_shift_xchg" : name);
+
+    if (id < 0 || o->ncollectives == NBC_NCOLLECTIVES)
+        errx(USAGE_ERROR, "--collectives has \"%s\", which is %s", name,
+             id < 0 ? "no collective" : "one too many");
+    o->collectives[o->ncollectives++] = (nbc_collective_id)id;
+}
+
+static void add_size(bench_options *o, const char *text)
+{
+    const int64_t bytes = option_number("sizes", text, sizeof(double), LARGEST);
+
+    if (bytes % (int64_t)sizeof(double) || o->nsizes == BENCH_MOST_SIZES)
+        errx(USAGE_ERROR, "--sizes has \"%s\", which is %s", text,
+             o->nsizes == BENCH_MOST_SIZES ? "one too many" : "no whole number of doubles");
+    o->sizes[o->nsizes++] = bytes;
+}
+
+static void add_each(bench_options *o, const char *list, void (*add)(bench_options *, const char *))
+{
+    char item[64];
+
+    do {
+        const int length = (int)strcspn(list, ",");
+
+        snprintf(item, sizeof item, "%.*s", length, list);
+        add(o, item);
+        list += length + (list[length] == ',');
+    } while (*list);
+}
+
+static const char *expand(const char *collectives)
+{
+    if (strcmp(collectives, "all") == 0)
+        return NBC_COLLECTIVES(WITH_COMMA);
+    return strcmp(collectives, "four") == 0    ? FOUR
+           : strcmp(collectives, "eight") == 0 ? EIGHT
+                                               : collectives;
+}
+
+static struct mode mode_named(const char *name)
+{
+    for (int i = 0; i < NBC_COUNT(modes); i++)
+        if (strcmp(name, modes[i].name) == 0)
+            return modes[i];
+    errx(USAGE_ERROR, "\"%s\" is no mode of this build; see nbc-bench --help", name);
+}
+
+static struct mode read_options(int argc, char **argv, bench_options *o)
+{
+    static const struct option options[] = {
+        {"collectives", 1, NULL, 'c'}, {"sizes", 1, NULL, 's'},   {"runs", 1, NULL, 'r'},
+        {"batches", 1, NULL, 'b'},     {"rewrite", 0, NULL, 'w'}, {"csv", 0, NULL, 'v'},
+        {"threads", 0, NULL, 't'},     {"help", 0, NULL, 'h'},    {NULL}};
+    const char *collectives = NULL, *sizes = NULL;
+    bool threads = false;
+
+    for (int key, at = 0; (key = getopt_long(argc, argv, "h", options, &at)) != -1;) {
+        if (key == 'c' || key == 's')
+            *(key == 'c' ? &collectives : &sizes) = optarg;
+        else if (key == 'r' || key == 'b')
+            *(key == 'r' ? &o->runs : &o->batches) =
+                (int)option_number(options[at].name, optarg, 1, BENCH_MOST_SAMPLES);
+        else if (key == 'h')
+            exit(fputs(usage, stdout) < 0);
+        else if (key == '?')
+            errx(USAGE_ERROR, "see nbc-bench --help");
+        o->rewrite |= key == 'w';
+        o->csv |= key == 'v';
+        threads |= key == 't';
+    }
+    if (argc - optind > 1)
+        errx(USAGE_ERROR, "\"%s\" is a second mode; see nbc-bench --help", argv[optind + 1]);
+
+    struct mode mode = optind < argc ? mode_named(argv[optind]) : modes[0];
+
+    mode.threads |= threads;
+    add_each(o, expand(collectives ? collectives : mode.collectives), add_collective);
+    add_each(o, sizes ? sizes : mode.sizes, add_size);
+    return mode;
+}
+
+int main(int argc, char **argv)
+{
+    bench_options options = {.runs = 5, .batches = 9};
+    const struct mode mode = read_options(argc, argv, &options);
+    int provided;
+
+    MPI_Init_thread(&argc, &argv, mode.threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                    &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &bench_rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &bench_size);
+
+    const bool right = mode.run(&options);
+
+    if (!right)
+        warnx("nbc gave a wrong result on rank %d", bench_rank);
+    MPI_Finalize();
+    return right ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,155 @@
+/* The race against MPI's own calls. Contestants take turns in short batches. A run takes the median
+ * of its batches and forms its ratios, and the table gives the median of the runs. */
+#include "tools/bench/contestants.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define BATCH_SECONDS 2e-3
+
+enum { OVER_NONBLOCKING = CONTESTANTS, OVER_FASTER, FIGURES };
+enum { LARGE_FROM = 32 * KIB, MOST_CALLS = 1 << 16 };
+
+typedef struct {
+    nbc_collective_id id;
+    int64_t bytes;
+    double samples[FIGURES][BENCH_MOST_SAMPLES]; /* by run; 0 for a contestant that is absent */
+    bool wrong[CONTESTANTS];
+} cell;
+
+/* Seconds per call, on the slowest rank. */
+static double time_batch(arena *x, contestant who, int calls, bool rewrite)
+{
+    bench_barrier();
+
+    const double start = MPI_Wtime();
+
+    for (int i = 0; i < calls; i++) {
+        if (rewrite)
+            workload_rewrite(&x->work, i % 2);
+        arena_call(x, who, i % 2);
+    }
+    return bench_max_over_ranks(MPI_Wtime() - start) / calls;
+}
+
+static int calibrate(arena *x, contestant who, bool rewrite)
+{
+    int calls = 2;
+
+    time_batch(x, who, calls, rewrite);
+    while (calls < MOST_CALLS && calls * time_batch(x, who, calls, rewrite) < BATCH_SECONDS)
+        calls *= 2;
+    return calls;
+}
+
+static bool is_right(arena *x, contestant who)
+{
+    bool right = true;
+
+    for (int turn = 0; turn < 2; turn++) {
+        workload_rewrite(&x->work, turn);
+        arena_call(x, who, turn);
+        right &= workload_is_right(&x->work, turn);
+    }
+    return right;
+}
+
+static void run_cell(const bench_options *o, cell *c, int run)
+{
+    double times[CONTESTANTS][BENCH_MOST_SAMPLES] = {{0}}, median[CONTESTANTS];
+    int calls[CONTESTANTS];
+    arena x;
+
+    arena_open(&x, c->id, c->bytes);
+    for (contestant who = 0; who < CONTESTANTS; who++)
+        calls[who] = arena_admits(&x, who) ? calibrate(&x, who, o->rewrite) : 0;
+    for (int batch = 0; batch < o->batches; batch++)
+        for (contestant who = 0; who < CONTESTANTS; who++)
+            times[who][batch] = calls[who] ? time_batch(&x, who, calls[who], o->rewrite) : 0;
+    for (contestant who = 0; who < CONTESTANTS; who++) {
+        median[who] = bench_median(times[who], o->batches);
+        c->samples[who][run] = median[who] * 1e6;
+        c->wrong[who] |= calls[who] && !is_right(&x, who);
+    }
+    c->samples[OVER_NONBLOCKING][run] = median[MPI_NONBLOCKING] / median[OURS];
+    c->samples[OVER_FASTER][run] =
+        fmin(median[MPI_NONBLOCKING], median[MPI_BLOCKING]) / median[OURS];
+    arena_close(&x);
+}
+
+static void print_cell(const bench_options *o, cell *c)
+{
+    printf(o->csv ? "%s,%lld" : "%-20s %8lld", nbc_collectives[c->id]->name, (long long)c->bytes);
+    for (int figure = 0; figure < FIGURES; figure++) {
+        const double median = bench_median(c->samples[figure], o->runs);
+
+        if (figure < CONTESTANTS && (c->wrong[figure] || median == 0))
+            printf(o->csv ? ",%s" : " %10s", c->wrong[figure] ? "wrong" : "-");
+        else
+            printf(o->csv ? ",%.3f" : " %10.2f", median);
+    }
+    putchar('\n');
+}
+
+static void print_summary(const bench_options *o, cell *cells, int ncells, int figure,
+                          const char *peer)
+{
+    double logs[2] = {0, 0}, least = INFINITY;
+    int counts[2] = {0, 0};
+
+    for (cell *c = cells; c < cells + ncells; c++) {
+        const double ratio = bench_median(c->samples[figure], o->runs);
+
+        logs[c->bytes >= LARGE_FROM] += log(ratio);
+        counts[c->bytes >= LARGE_FROM]++;
+        least = fmin(least, ratio);
+    }
+    printf("speed-up over %s:", peer);
+    for (int large = 0; large < 2; large++)
+        if (counts[large])
+            printf(" %.2f %s,", exp(logs[large] / counts[large]), large ? "large" : "small");
+    printf(" lowest cell %.2f\n", least);
+}
+
+static void print_table(const bench_options *o, cell *cells, int ncells)
+{
+    if (o->csv)
+        puts("collective,bytes,mpi_blocking_us,mpi_nonblocking_us,mpi_persistent_us,nbc_us,"
+             "nbc_persistent_us,over_nonblocking,over_faster");
+    else
+        printf("%d ranks; microseconds per call, and speed-ups of nbc\n"
+               "%-20s %8s %10s %10s %10s %10s %10s %10s %10s\n",
+               bench_size, "collective", "bytes", "MPI", "MPI_I", "MPI_init", "NBC_I", "NBC_init",
+               "over MPI_I", "over both");
+    for (int i = 0; i < ncells; i++)
+        print_cell(o, &cells[i]);
+    if (!o->csv) {
+        print_summary(o, cells, ncells, OVER_NONBLOCKING, "MPI's nonblocking calls");
+        print_summary(o, cells, ncells, OVER_FASTER,
+                      "the faster of MPI's blocking and nonblocking");
+    }
+}
+
+bool bench_race(const bench_options *o)
+{
+    cell *cells = bench_allocate((size_t)o->ncollectives * (size_t)o->nsizes * sizeof *cells);
+    int ncells = 0;
+    bool right = true;
+
+    for (int i = 0; i < o->ncollectives; i++) {
+        const bool sized = o->collectives[i] != NBC_ID_barrier;
+
+        for (int s = 0; s < (sized ? o->nsizes : 1); s++)
+            cells[ncells++] = (cell){o->collectives[i], sized ? o->sizes[s] : 0};
+    }
+    for (int run = 0; run < o->runs; run++)
+        for (int i = 0; i < ncells; i++)
+            run_cell(o, &cells[i], run);
+    if (bench_rank == 0)
+        print_table(o, cells, ncells);
+    for (int i = 0; i < ncells; i++)
+        right &= !cells[i].wrong[OURS] && !cells[i].wrong[OURS_PERSISTENT];
+    free(cells);
+    return right;
+}

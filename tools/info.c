@@ -1,0 +1,172 @@
+/* nbc-info: lists settings and algorithms, and prints the schedule of any call. */
+#include "nbc/core/settings.h"
+#include "sched/kernel/kernel.h"
+#include "tools/common/model.h"
+#include "tools/common/option.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DOUBLE_BYTES = 8 };
+
+static const char usage[] =
+    "Usage: nbc-info [settings | algorithms]\n"
+    "       nbc-info COLLECTIVE [OPTION]...\n"
+    "Lists nbc's settings and algorithms, or prints the schedule of one call on one rank.\n"
+    "The NBC_ variables apply as they would in a program. Neighbours are those on a ring.\n\n"
+    "  --ranks N            size of the communicator (4)\n"
+    "  --remote-ranks N     size of the other group, for an intercommunicator\n"
+    "  --rank N             the rank to show, counted through both groups (0)\n"
+    "  --root N             the root, counted likewise (0)\n"
+    "  --bytes N            size of a block, such as 8 or 64K; whole doubles in a reduction (8)\n"
+    "  --algorithm NAME     force this algorithm\n"
+    "  --in-place           pass MPI_IN_PLACE\n"
+    "  --non-commutative    use an op that does not commute\n"
+    "  --shared-memory      all ranks are on one node\n";
+
+static void print_tuning(nbc_tuning tuning)
+{
+    if (tuning.segment)
+        printf(", segment %d", tuning.segment);
+    if (tuning.radix)
+        printf(", radix %d", tuning.radix);
+    if (tuning.window)
+        printf(", window %d", tuning.window);
+}
+
+static void print_algorithms(void)
+{
+    for (int id = 0; id < NBC_NCOLLECTIVES; id++) {
+        const nbc_menu *menu = &nbc_collectives[id]->menu;
+
+        puts(nbc_collectives[id]->name);
+        for (const nbc_algorithm *a = menu->algorithms; a < menu->algorithms + menu->nalgorithms;
+             a++) {
+            printf("    %s", a->name);
+            print_tuning(a->tuning);
+            printf("%s%s\n", a->traits & NBC_NEEDS_COMMUTATIVE ? ", commutative ops only" : "",
+                   a->traits & NBC_REPRODUCIBLE ? ", reproducible" : "");
+        }
+    }
+    printf("kernels for this processor: %s\n", nbc_kernels->name);
+}
+
+typedef struct {
+    int ranks, remote_ranks, rank, root;
+    int64_t bytes;
+} request;
+
+static void read_options(int argc, char **argv, const nbc_collective *coll, request *q,
+                         nbc_shape *choices)
+{
+    static const struct option options[] = {
+        {"ranks", 1, NULL, 'n'},         {"remote-ranks", 1, NULL, 'm'},
+        {"rank", 1, NULL, 'r'},          {"root", 1, NULL, 'o'},
+        {"bytes", 1, NULL, 'b'},         {"algorithm", 1, NULL, 'a'},
+        {"in-place", 0, NULL, 'i'},      {"non-commutative", 0, NULL, 'c'},
+        {"shared-memory", 0, NULL, 's'}, {NULL}};
+
+    optind = 2;
+    for (int key, at = 0; (key = getopt_long(argc, argv, "", options, &at)) != -1;) {
+        const char *name = options[at].name;
+
+        if (key == 'n' || key == 'm')
+            *(key == 'n' ? &q->ranks : &q->remote_ranks) =
+                (int)option_number(name, optarg, 1, INT_MAX / 2);
+        else if (key == 'r' || key == 'o')
+            *(key == 'r' ? &q->rank : &q->root) = (int)option_number(name, optarg, 0, INT_MAX);
+        else if (key == 'b')
+            q->bytes = option_number(name, optarg, 0, INT_MAX);
+        else if (key == 'a' &&
+                 !(choices->forced = (uint8_t)(1 + nbc_algorithm_named(coll, optarg))))
+            errx(USAGE_ERROR, "%s has no algorithm \"%s\"; see nbc-info algorithms", coll->name,
+                 optarg);
+        else if (key == '?')
+            errx(USAGE_ERROR, "see nbc-info --help");
+        choices->overlap |= key == 'i' ? NBC_IN_PLACE : 0;
+        choices->commutative &= key != 'c' || !coll->reduces;
+        choices->shared_memory |= key == 's';
+    }
+    if (optind < argc)
+        errx(USAGE_ERROR, "\"%s\" is no option; see nbc-info --help", argv[optind]);
+}
+
+static void check_request(const nbc_collective *coll, const request *q, const nbc_shape *choices)
+{
+    const int size = q->ranks + q->remote_ranks;
+
+    if (q->rank >= size || q->root >= size)
+        errx(USAGE_ERROR, "--%s is %d, but the ranks are 0 to %d",
+             q->rank >= size ? "rank" : "root", q->rank >= size ? q->rank : q->root, size - 1);
+    if (q->bytes % choices->unit)
+        errx(USAGE_ERROR, "--bytes is %" PRId64 ", which is no whole number of doubles", q->bytes);
+    if (q->remote_ranks && !coll->inter)
+        errx(USAGE_ERROR, "an intercommunicator has no %s", coll->name);
+    if (choices->overlap && (q->remote_ranks || coll->in_place == NBC_IN_PLACE_NEVER))
+        errx(USAGE_ERROR, "MPI does not allow this %s in place", coll->name);
+}
+
+static void print_schedule(int argc, char **argv, nbc_collective_id id)
+{
+    const nbc_collective *coll = nbc_collectives[id];
+    const nbc_options options = nbc_default_options();
+    nbc_shape choices = {
+        .unit = coll->reduces ? DOUBLE_BYTES : 1, .collective = (uint8_t)id, .commutative = true};
+    request q = {.ranks = 4, .bytes = DOUBLE_BYTES};
+    nbc_sched *sched;
+
+    nbc_options_apply(&options, &choices);
+    read_options(argc, argv, coll, &q, &choices);
+    check_request(coll, &q, &choices);
+
+    const model m = {id,
+                     q.ranks + q.remote_ranks,
+                     q.remote_ranks ? q.ranks : 0,
+                     q.root,
+                     (int)(q.bytes / choices.unit),
+                     .ndims = 1,
+                     {q.ranks},
+                     {1},
+                     .disp = 1};
+    nbc_shape *shape = model_shape(&m, q.rank, &choices);
+
+    if (!shape || nbc_compile(shape, &sched))
+        errx(EXIT_FAILURE, "out of memory");
+
+    const nbc_choice choice = nbc_select(shape);
+    const int first_recv = 1 + nbc_shape_slots(shape, NBC_SEND);
+
+    printf("%s on rank %d of %d: %s", coll->name, q.rank, m.size, choice.name);
+    print_tuning(choice.tuning);
+    printf("\nslots below %d are the send buffer; those from there on, the receive buffer\n",
+           first_recv);
+    nbc_sched_print(sched, stdout);
+    nbc_sched_release(sched);
+    free(shape);
+}
+
+int main(int argc, char **argv)
+{
+    const char *topic = argc > 1 ? argv[1] : "";
+    const bool settings = argc == 1 || strcmp(topic, "settings") == 0;
+    const bool algorithms = argc == 1 || strcmp(topic, "algorithms") == 0;
+
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+            return fputs(usage, stdout) < 0;
+    nbc_settings_load();
+    if (settings)
+        nbc_settings_print(stdout);
+    if (algorithms)
+        print_algorithms();
+    if (settings || algorithms)
+        return EXIT_SUCCESS;
+    if (nbc_collective_named(topic) < 0)
+        errx(USAGE_ERROR, "\"%s\" is no collective; see nbc-info algorithms", topic);
+    print_schedule(argc, argv, (nbc_collective_id)nbc_collective_named(topic));
+    return EXIT_SUCCESS;
+}
