@@ -5,6 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/nbc/include
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fopenmp-simd -ffp-contract=off \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wconversion -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes
+AM_LDFLAGS = -fno-lto
 AM_FCFLAGS = -I$(srcdir)/fortran
 AM_FFLAGS = -I$(srcdir)/fortran
 ABI = -version-info 0:0:0
@@ -12,11 +13,12 @@ ABI = -version-info 0:0:0
 # ---- The library ----
 
 lib_LTLIBRARIES = libnbc.la
-noinst_LTLIBRARIES = libplan.la libengine.la libtools.la
+noinst_LTLIBRARIES = libplan.la libkernels.la libengine.la libtools.la
 include_HEADERS = nbc/include/nbc.h nbc/include/nbc_sched.h
 pkgconfig_DATA = pkgconfig/nbc.pc
 
 # All that makes and checks schedules, none of which needs MPI.
+libplan_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libplan_la_SOURCES = \
 	sched/base.h sched/sched.c sched/sched.h sched/record.c sched/record.h \
 	sched/fuse.c sched/fuse.h sched/check.c sched/check_memory.c sched/check.h \
@@ -29,14 +31,20 @@ libplan_la_SOURCES = \
 	coll/allgather.c coll/allreduce.c coll/alltoall.c coll/barrier.c coll/bcast.c \
 	coll/gather.c coll/neighbor.c coll/reduce.c coll/reduce_scatter.c coll/scan.c
 
-libengine_la_SOURCES = \
-	sched/pmpi.h sched/lock.c sched/lock.h \
+libkernels_la_SOURCES = \
 	sched/kernel/kernel.c sched/kernel/kernel.h sched/kernel/loops.h \
-	sched/kernel/portable.c sched/kernel/avx2.c sched/kernel/avx512.c \
+	sched/kernel/portable.c sched/kernel/avx2.c sched/kernel/avx512.c
+
+# A warm call crosses a dozen files, so they are optimised as one where the compiler can.
+libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
+libengine_la_LIBADD = libkernels.la
+libengine_la_SOURCES = \
+	sched/pmpi.h sched/clock.h sched/lock.c sched/lock.h \
 	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
-	sched/shm/queue.h sched/shm/link.c sched/shm/link.h sched/shm/node.c sched/shm/node.h \
+	sched/shm/queue.h sched/shm/gauge.h \
+	sched/shm/link.c sched/shm/link.h sched/shm/node.c sched/shm/node.h \
 	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
 	sched/exec/pool.c sched/exec/pool.h \
 	nbc/include/nbc_calls.h \
@@ -44,7 +52,7 @@ libengine_la_SOURCES = \
 	nbc/core/settings.c nbc/core/settings.h nbc/core/engine.c nbc/core/engine.h \
 	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
 	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
-	nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
+	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
 	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
 	nbc/drive/loop.c \
 	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
@@ -55,7 +63,12 @@ libengine_la_SOURCES = \
 
 libnbc_la_SOURCES =
 libnbc_la_LIBADD = libengine.la libplan.la
-libnbc_la_LDFLAGS = $(ABI) -pthread
+libnbc_la_LDFLAGS = $(ABI) -pthread $(LTO_CFLAGS)
+
+# Another compiler could not read the intermediate code in the static library.
+install-exec-hook:
+	if test -n '$(LTO_CFLAGS)' && test -f '$(DESTDIR)$(libdir)/libnbc.a'; then \
+	  $(STRIP) -R '.gnu.lto_*' -R '.gnu.debuglto_*' -N __gnu_lto_v1 '$(DESTDIR)$(libdir)/libnbc.a'; fi
 
 # ---- Tools ----
 

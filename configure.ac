@@ -50,6 +50,11 @@ AS_IF([test "$with_fortran" != no], [
     NBC_MPI_REQUIRE_SAME([MPIFC], [$nbc_is_open_mpi])
 ])
 
+AC_ARG_ENABLE([lto], [AS_HELP_STRING([--disable-lto], [do without link-time optimisation])])
+AS_IF([test "$enable_lto" != no],
+      [AX_CHECK_LINK_FLAG([-flto=auto -ffat-lto-objects],
+                          [AC_SUBST([LTO_CFLAGS], ["-flto=auto -ffat-lto-objects -fno-plt"])], [], [-Werror])])
+
 LT_INIT
 
 AC_CONFIG_FILES([Makefile pkgconfig/nbc.pc pkgconfig/nbc-uv.pc pkgconfig/nbc-fortran.pc])

@@ -30,6 +30,17 @@ static void drop_oldest(nbc_cache *cache)
     DL_DELETE(cache->by_age, oldest);
     nbc_sched_release(oldest->sched);
     free(oldest);
+    cache->removals++;
+}
+
+static inline nbc_sched *hit(nbc_cache *cache, entry *found)
+{
+    cache->hits++;
+    if (found->next) {
+        DL_DELETE(cache->by_age, found);
+        DL_APPEND(cache->by_age, found);
+    }
+    return nbc_sched_retain(found->sched);
 }
 
 nbc_sched *nbc_cache_find(nbc_cache *cache, const void *key, size_t key_bytes)
@@ -37,16 +48,20 @@ nbc_sched *nbc_cache_find(nbc_cache *cache, const void *key, size_t key_bytes)
     entry *found;
 
     HASH_FIND(hh, cache->table, key, key_bytes, found);
-    if (!found) {
-        cache->misses++;
-        return NULL;
-    }
-    cache->hits++;
-    if (found->next) {
-        DL_DELETE(cache->by_age, found);
-        DL_APPEND(cache->by_age, found);
-    }
-    return nbc_sched_retain(found->sched);
+    cache->misses += !found;
+    return found ? hit(cache, found) : NULL;
+}
+
+nbc_cache_ticket nbc_cache_ticket_for(const nbc_cache *cache, const nbc_sched *sched)
+{
+    entry *newest = cache->by_age ? cache->by_age->prev : NULL;
+
+    return (nbc_cache_ticket){newest && newest->sched == sched ? newest : NULL, cache->removals};
+}
+
+nbc_sched *nbc_cache_redeem(nbc_cache *cache, nbc_cache_ticket ticket)
+{
+    return ticket.entry && ticket.removals == cache->removals ? hit(cache, ticket.entry) : NULL;
 }
 
 void nbc_cache_add(nbc_cache *cache, const void *key, size_t key_bytes, nbc_sched *sched)

@@ -11,6 +11,10 @@
 #define NBC_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define NBC_COLD __attribute__((cold, noinline))
 
+/* The warm path is made one function at each end, and NBC_OUTLINED marks what stays outside. */
+#define NBC_FLATTENED __attribute__((flatten))
+#define NBC_OUTLINED __attribute__((noinline))
+
 enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
 enum { NBC_CACHE_LINE = 64, NBC_MESSAGE_CHARS = 320 };
 

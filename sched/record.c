@@ -41,8 +41,11 @@ static void append(nbc_recorder *r, nbc_step step)
     if (r->fault)
         return;
     r->draft->steps[r->nsteps++] = step;
-    if (nbc_is_transfer(&step) && ++r->open > r->width)
-        r->width = r->open;
+    if (nbc_is_transfer(&step)) {
+        r->width = (int)nbc_max(r->width, ++r->open);
+        r->traffic.messages[step.kind]++;
+        r->traffic.bytes[step.kind] += (uint64_t)nbc_payload(&step).bytes;
+    }
 }
 
 static void transfer(nbc_recorder *r, nbc_step step, nbc_span span)
@@ -141,7 +144,7 @@ nbc_fault nbc_rec_seal(nbc_recorder *r, nbc_sched **sealed)
 
     *sealed = NULL;
     if (!fault) {
-        *r->draft = (nbc_sched){1, r->nsteps, r->width, r->scratch_bytes};
+        *r->draft = (nbc_sched){1, r->nsteps, r->width, r->scratch_bytes, r->traffic};
         nbc_sched_fuse(r->draft);
         *sealed = r->draft;
         r->draft = NULL;

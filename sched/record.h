@@ -12,6 +12,7 @@ typedef struct {
     int nsteps, capacity;
     int open, width;
     int64_t scratch_top, scratch_bytes;
+    nbc_traffic traffic;
     uint16_t op; /* for the reduces that follow */
     nbc_fault fault;
 } nbc_recorder;

@@ -35,12 +35,17 @@ typedef struct {
     nbc_span out, a, b;
 } nbc_step;
 
+typedef struct {
+    uint64_t messages[2], bytes[2]; /* by NBC_STEP_SEND and NBC_STEP_RECV */
+} nbc_traffic;
+
 /* Immutable but for `references`, which the engine lock guards. */
 typedef struct {
     int references;
     int nsteps;
     int width; /* the most sends and receives in one round */
     int64_t scratch_bytes;
+    nbc_traffic traffic;
     nbc_step steps[];
 } nbc_sched;
 

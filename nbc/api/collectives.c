@@ -1,5 +1,5 @@
 /* The collectives' entry points. Each only describes its call. */
-#include "nbc/core/call.h"
+#include "nbc/core/recall.h"
 
 #include <nbc_calls.h>
 
@@ -14,21 +14,24 @@
 #define C_OP MPI_Op
 
 #define PARAMETER(kind, name, field) C_##kind name,
-#define FIELD(kind, name, field) .field = name,
+#define FIELD(kind, name, field) call.field = name;
 
-#define NONBLOCKING(entry, name)                                                         \
-    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, NBC_Handle *handle)       \
-    {                                                                                    \
-        const nbc_call call = {NBC_ARGS_##name(FIELD).collective = NBC_ID_##name};       \
-        return nbc_launch("NBC_" #entry, comm, false, nbc_describe_call, &call, handle); \
-    }                                                                                    \
+#define NONBLOCKING(entry, name)                                                           \
+    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, NBC_Handle *handle)         \
+    {                                                                                      \
+        nbc_call call;                                                                     \
+        nbc_call_init(&call, NBC_ID_##name, MPI_INFO_NULL);                                \
+        NBC_ARGS_##name(FIELD) return nbc_launch_call("NBC_" #entry, comm, &call, handle); \
+    }                                                                                      \
     NBC_DEFINE_TWIN(entry);
 
 #define PERSISTENT(entry, name)                                                                   \
     int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Info info, NBC_Handle *handle) \
     {                                                                                             \
-        const nbc_call call = {NBC_ARGS_##name(FIELD).collective = NBC_ID_##name, .info = info};  \
-        return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call, &call, handle);           \
+        nbc_call call;                                                                            \
+        nbc_call_init(&call, NBC_ID_##name, info);                                                \
+        NBC_ARGS_##name(FIELD) return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call,    \
+                                                 &call, handle);                                  \
     }                                                                                             \
     NBC_DEFINE_TWIN(entry);
 

@@ -1,5 +1,6 @@
 /* The calls about a communicator. */
 #include "nbc/core/engine.h"
+#include "nbc/core/recall.h"
 #include "nbc/core/setup.h"
 #include "nbc/drive/progress.h"
 
@@ -42,6 +43,7 @@ static int set_info(nbc_comm *comm, MPI_Info info)
         PMPI_Info_free(&comm->info);
     comm->info = copy;
     comm->options = options;
+    nbc_recall_forget(comm);
     return NBC_OK;
 }
 

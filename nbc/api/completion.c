@@ -96,7 +96,7 @@ static int collect_any(NBC_Handle handles[], int index, MPI_Status *status)
     return collect(index == MPI_UNDEFINED ? &none : &handles[index], status);
 }
 
-int PNBC_Wait(NBC_Handle *handle, MPI_Status *status)
+NBC_FLATTENED int PNBC_Wait(NBC_Handle *handle, MPI_Status *status)
 {
     if (!handle)
         return nbc_error_null("NBC_Wait", "handle");

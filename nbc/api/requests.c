@@ -11,7 +11,7 @@ static int check_startable(NBC_Handle handle)
     return op->state == NBC_OP_IDLE ? NBC_OK : nbc_error(NBC_INVALID_PARAM, "is still active");
 }
 
-int PNBC_Start(NBC_Handle *handle)
+NBC_FLATTENED int PNBC_Start(NBC_Handle *handle)
 {
     if (!handle)
         return nbc_error_null("NBC_Start", "handle");

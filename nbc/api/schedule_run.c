@@ -62,8 +62,8 @@ static int describe(nbc_op *op, const void *arguments)
     op->sched = nbc_sched_retain(s->sealed);
     op->binding = &s->binding;
     op->binding->references++;
-    op->run.reducers = s->reducers;
-    op->run.workspace_bytes = 0;
+    op->run.reducers = s->reducers ? s->reducers : op->run.reducers;
+
     for (int i = 0; i < s->nreducers; i++)
         op->run.workspace_bytes =
             nbc_max(op->run.workspace_bytes, nbc_reducer_workspace(&s->reducers[i]));

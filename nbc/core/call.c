@@ -384,8 +384,7 @@ int nbc_describe_call(nbc_op *op, const void *arguments)
     if (nbc_is_neighborly(coll))
         list_neighbors(op->shape, &n);
     op->nslots = 1;
-    op->run.reducers = &op->reducer;
-    op->run.workspace_bytes = 0;
+
     if ((result = describe_side(op, NBC_SEND, call, &send, &layout)) ||
         (result = describe_side(op, NBC_RECV, call, &recv, &layout)))
         return result;

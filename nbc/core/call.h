@@ -26,6 +26,18 @@ typedef struct {
     MPI_Info info; /* of a persistent call */
 } nbc_call;
 
+/* Piece by piece, because compilers clear the whole with a string instruction, which takes a tenth
+ * of a warm call's time. */
+static inline void nbc_call_init(nbc_call *call, nbc_collective_id collective, MPI_Info info)
+{
+    call->send = call->recv = (nbc_buffer_args){0};
+    call->collective = collective;
+    call->root = call->direction = call->disp = 0;
+    call->unspaced = false;
+    call->op = MPI_OP_NULL;
+    call->info = info;
+}
+
 /* Checks an nbc_call's arguments, and turns them into a shape and slots. */
 nbc_describer nbc_describe_call;
 

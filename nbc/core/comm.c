@@ -1,6 +1,7 @@
 #include "nbc/core/comm.h"
 
 #include "nbc/core/engine.h"
+#include "nbc/core/recall.h"
 #include "sched/shm/node.h"
 
 #include <stdlib.h>
@@ -92,6 +93,7 @@ void nbc_comm_retire(nbc_comm *comm)
 {
     if (comm->route.links)
         nbc_endpoint_forget(&nbc_node, comm->route.context);
+    nbc_recall_forget(comm);
     DL_DELETE(nbc_all_comms, comm);
     LL_PREPEND(nbc_engine.retired, comm);
 }

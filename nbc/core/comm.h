@@ -42,7 +42,7 @@ typedef struct nbc_comm {
 
 extern nbc_comm *nbc_all_comms, *nbc_recent_comm;
 
-int nbc_comm_find(MPI_Comm user, nbc_comm **comm);
+NBC_OUTLINED int nbc_comm_find(MPI_Comm user, nbc_comm **comm);
 
 /* Local: it does not begin the set-up. */
 static inline int nbc_comm_of(MPI_Comm user, nbc_comm **comm)
@@ -64,7 +64,7 @@ static inline int nbc_comm_need_topology(nbc_comm *comm)
 
 void nbc_comm_read_name(nbc_comm *comm);
 
-void nbc_comm_retire(nbc_comm *comm);
+NBC_COLD void nbc_comm_retire(nbc_comm *comm);
 
 static inline void nbc_comm_release(nbc_comm *comm)
 {

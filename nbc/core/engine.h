@@ -23,8 +23,8 @@ typedef struct {
 
 extern nbc_engine_state nbc_engine;
 
-void nbc_enter_slowly(void);
-void nbc_leave_slowly(void);
+NBC_COLD void nbc_enter_slowly(void);
+NBC_COLD void nbc_leave_slowly(void);
 
 /* Every entry point does its work between these two, which hold the engine lock. */
 static inline void nbc_enter(void)

@@ -25,10 +25,10 @@ NBC_COLD static int add_spare(void)
             return nbc_error_from_fault(NBC_FAULT_MEMORY, "a new operation");
         nbc_op_table = table;
     }
-    spare = calloc(1, sizeof *spare);
+    spare = aligned_alloc(alignof(nbc_op), sizeof *spare);
     if (!spare)
         return nbc_error_from_fault(NBC_FAULT_MEMORY, "a new operation");
-    spare->handle = nbc_op_count;
+    *spare = (nbc_op){.handle = nbc_op_count};
     nbc_op_renew_handle(spare); /* so that no handle is 0 */
     nbc_op_table[nbc_op_count++] = spare;
     return NBC_OK;

@@ -24,7 +24,7 @@ int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched)
     return NBC_OK;
 }
 
-static int need_schedule(nbc_op *op)
+int nbc_op_need_schedule(nbc_op *op)
 {
     if (op->sched)
         return NBC_OK;
@@ -116,7 +116,7 @@ static inline int begin(nbc_op *op, bool at_once)
         return NBC_OK;
     }
 
-    int result = need_schedule(op);
+    int result = op->sched ? NBC_OK : nbc_op_need_schedule(op);
 
     if (result)
         return result;
@@ -131,7 +131,7 @@ static inline int begin(nbc_op *op, bool at_once)
     return result;
 }
 
-static void begin_later(nbc_op *op)
+NBC_COLD static void begin_later(nbc_op *op)
 {
     const int result = begin(op, false);
 
@@ -148,7 +148,7 @@ void nbc_ops_resume(nbc_comm *comm)
             if (op->state == NBC_OP_WAITING)
                 begin_later(op);
             else if (comm->phase == NBC_READY)
-                need_schedule(op); /* if this fails, its start tries again */
+                nbc_op_need_schedule(op); /* if this fails, its start tries again */
         }
     }
 }
@@ -238,6 +238,9 @@ static inline int launch(const char *call, MPI_Comm user, bool persistent, nbc_d
     op->comm = comm;
     op->number = number;
     op->persistent = persistent;
+    op->run.reducers = &op->reducer;
+    op->run.workspace_bytes = 0;
+    op->run.plain = true;
     comm->references++;
     if (persistent)
         DL_APPEND(comm->sequence[true].ops, op);
@@ -245,7 +248,7 @@ static inline int launch(const char *call, MPI_Comm user, bool persistent, nbc_d
     if (result == NBC_OK && !persistent)
         result = nbc_op_start(op);
     else if (result == NBC_OK && comm->phase == NBC_READY)
-        result = need_schedule(op);
+        result = nbc_op_need_schedule(op);
     if (result)
         nbc_op_release(op);
     else

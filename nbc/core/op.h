@@ -92,7 +92,7 @@ static inline void nbc_op_renew_handle(nbc_op *op)
     op->handle += (NBC_Handle)1 << NBC_INDEX_BITS;
 }
 
-int nbc_op_grow(nbc_op *op, size_t shape_bytes, size_t nslots);
+NBC_COLD int nbc_op_grow(nbc_op *op, size_t shape_bytes, size_t nslots);
 
 /* Makes room for a shape, whose contents stay, and for slots. */
 static inline int nbc_op_make_room(nbc_op *op, size_t shape_bytes, size_t nslots)
@@ -106,6 +106,7 @@ static inline int nbc_op_make_room(nbc_op *op, size_t shape_bytes, size_t nslots
 static inline void nbc_op_bind(nbc_op *op, nbc_slot slot)
 {
     op->slots[op->nslots++] = slot;
+    op->run.plain &= !slot.layout;
     if (slot.layout)
         nbc_layout_retain(slot.layout);
 }
@@ -135,11 +136,14 @@ void nbc_ops_resume(nbc_comm *comm);
 /* A new reference to the shape's schedule, from the cache or compiled. */
 int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched);
 
+/* Gives an operation on a ready communicator the schedule of its shape, unless it has one. */
+NBC_OUTLINED int nbc_op_need_schedule(nbc_op *op);
+
 /* For `then`: runs another schedule under the same tag, from the next pass on. */
 int nbc_op_chain(nbc_op *op, const nbc_sched *sched, nbc_slot *slots);
 
 /* The result of the run that has just ended. */
-int nbc_op_run_result(const nbc_op *op);
+NBC_COLD int nbc_op_run_result(const nbc_op *op);
 
 /* An error's text is taken from the last error. */
 void nbc_op_complete(nbc_op *op, int result);

@@ -7,11 +7,11 @@
 
 /* Collective, for a communicator that is NBC_UNUSED. Waits for peers only where a pending
  * duplication is unsafe. */
-void nbc_setup_begin(nbc_comm *comm);
+NBC_COLD void nbc_setup_begin(nbc_comm *comm);
 
 extern struct nbc_setup *nbc_setups;
 
 /* Returns whether any of them moved. */
-bool nbc_setups_advance(void);
+NBC_COLD bool nbc_setups_advance(void);
 
 #endif

@@ -8,7 +8,7 @@
 #include <time.h>
 
 enum {
-    SPINS = 200,                    /* a few microseconds: more than a peer's usual reply takes */
+    SPINS = 64,                     /* a few microseconds: more than a peer's usual reply takes */
     YIELDING = 2 * NBC_MILLISECOND, /* outlasts MPI's long copies, in which we see nothing move */
     LONGEST_NAP = NBC_MILLISECOND,
     NAP_SHARE = 16, /* a nap adds at most this fraction to the wait so far */
@@ -20,14 +20,6 @@ nbc_driver nbc_thread_driver, nbc_loop_driver;
 
 static nbc_op *first_due, *last_due;
 static int ndue;
-
-int64_t nbc_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NBC_SECOND + now.tv_nsec;
-}
 
 void nbc_callback_due(nbc_op *op)
 {
@@ -44,7 +36,7 @@ static bool may_call_back(nbc_pass_kind kind)
 
 /* Runs only those that were due at the outset, and never one inside another, so that callbacks
  * which start and test operations can neither starve the caller nor deepen the stack. */
-static bool call_back(nbc_pass_kind kind)
+NBC_OUTLINED static bool call_back(nbc_pass_kind kind)
 {
     static _Thread_local bool calling;
 
@@ -130,6 +122,8 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
 void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
 {
     nbc_waiters++;
+    if (backoff->idle_passes > 0)
+        nbc_run_linger();
 
     const int64_t nap = nbc_paced_pass(backoff, kind);
 

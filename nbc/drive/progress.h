@@ -4,6 +4,7 @@
 #define NBC_NBC_PROGRESS_H
 
 #include "nbc/core/op.h"
+#include "sched/clock.h"
 
 /* Operations and set-ups that have begun and not ended. */
 extern int nbc_in_flight;
@@ -48,7 +49,7 @@ bool nbc_has_work(nbc_pass_kind kind);
 bool nbc_pass(nbc_pass_kind kind);
 
 /* A pass for a caller that will not be back at once: if nothing moves, MPI gets a turn too. */
-bool nbc_poll(nbc_pass_kind kind);
+NBC_OUTLINED bool nbc_poll(nbc_pass_kind kind);
 
 /* How long a driver has found nothing to do. Starts out all zero. */
 typedef struct {
@@ -65,10 +66,5 @@ void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind);
 
 /* At MPI_Finalize: finishes what is in flight, for as long as it keeps moving. */
 void nbc_drain(void);
-
-/* Monotonic, in nanoseconds. */
-int64_t nbc_now(void);
-
-enum { NBC_MICROSECOND = 1000, NBC_MILLISECOND = 1000000, NBC_SECOND = 1000000000 };
 
 #endif

@@ -14,7 +14,7 @@ static const uint64_t *const counters[NBC_NCOUNTERS] = {
     [NBC_COUNT_MESSAGES_RECEIVED] = &nbc_total_traffic.messages[NBC_STEP_RECV],
     [NBC_COUNT_BYTES_SENT] = &nbc_total_traffic.bytes[NBC_STEP_SEND],
     [NBC_COUNT_BYTES_RECEIVED] = &nbc_total_traffic.bytes[NBC_STEP_RECV],
-    [NBC_COUNT_SHARED_MESSAGES] = &nbc_total_traffic.shared_messages,
+    [NBC_COUNT_SHARED_MESSAGES] = &nbc_shared_messages,
 };
 
 void nbc_counters_print(FILE *stream)

@@ -6,6 +6,6 @@
 #include "nbc/core/op.h"
 
 /* Chains the comparison in front of the operation's own schedule. */
-int nbc_crosscheck_begin(nbc_op *op);
+NBC_COLD int nbc_crosscheck_begin(nbc_op *op);
 
 #endif

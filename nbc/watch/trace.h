@@ -11,7 +11,7 @@ extern FILE *nbc_tracing;
 void nbc_trace_open(void);
 void nbc_trace_close(void);
 
-void nbc_trace_begin(nbc_op *op);
-void nbc_trace_end(const nbc_op *op);
+NBC_COLD void nbc_trace_begin(nbc_op *op);
+NBC_COLD void nbc_trace_end(const nbc_op *op);
 
 #endif

@@ -30,7 +30,7 @@ static int forget(MPI_Datatype type, int key, void *layout, void *extra)
     return MPI_SUCCESS;
 }
 
-__attribute__((noinline)) static nbc_fault look_up_or_decode(MPI_Datatype type, nbc_layout **layout)
+NBC_OUTLINED static nbc_fault look_up_or_decode(MPI_Datatype type, nbc_layout **layout)
 {
     int found = 0;
     bool named;
@@ -60,6 +60,13 @@ nbc_fault nbc_layout_of(MPI_Datatype type, nbc_layout **layout)
 {
     *layout = entry_for(type)->layout;
     return *layout ? NBC_FAULT_NONE : look_up_or_decode(type, layout);
+}
+
+int64_t nbc_plain_size(MPI_Datatype type)
+{
+    const nbc_layout *layout = entry_for(type)->layout;
+
+    return layout && layout->size == layout->extent ? layout->size : 0;
 }
 
 void nbc_datatypes_release(void)

@@ -45,7 +45,7 @@ static inline nbc_layout *nbc_layout_retain(nbc_layout *layout)
 }
 
 /* Accepts NULL. */
-void nbc_layout_release(nbc_layout *layout);
+NBC_OUTLINED void nbc_layout_release(nbc_layout *layout);
 
 /* A packed stream bound to memory. The address is an integer because MPI_BOTTOM is null. */
 typedef struct {
@@ -86,8 +86,8 @@ static inline char *nbc_address(nbc_place place)
     return (char *)(place.slot.base + (uintptr_t)place.offset);
 }
 
-void nbc_pack(void *packed, nbc_place from, int64_t bytes);
-void nbc_unpack(nbc_place into, const void *packed, int64_t bytes);
+NBC_OUTLINED void nbc_pack(void *packed, nbc_place from, int64_t bytes);
+NBC_OUTLINED void nbc_unpack(nbc_place into, const void *packed, int64_t bytes);
 void nbc_copy(nbc_place into, nbc_place from, int64_t bytes);
 
 #endif

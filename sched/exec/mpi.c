@@ -5,12 +5,13 @@
 
 static nbc_outcome close_transfer(nbc_transfer *transfer)
 {
-    nbc_pool_give(transfer->staging);
+    if (transfer->staging)
+        nbc_pool_give(transfer->staging);
     transfer->open = false;
     return NBC_STEP_DONE;
 }
 
-static nbc_outcome fail(nbc_transfer *transfer, int error)
+NBC_COLD static nbc_outcome fail(nbc_transfer *transfer, int error)
 {
     int error_class = MPI_ERR_OTHER;
 
@@ -23,7 +24,7 @@ static nbc_outcome fail(nbc_transfer *transfer, int error)
 }
 
 /* Packs or unpacks one slice of the first `bytes`. Returns whether that was the last. */
-static bool stage(const nbc_transfer *transfer, int64_t bytes)
+NBC_OUTLINED static bool stage(const nbc_transfer *transfer, int64_t bytes)
 {
     nbc_run *run = transfer->run;
     const int64_t done = run->step_done, taken = nbc_min(NBC_SLICE_BYTES, bytes - done);
@@ -39,31 +40,50 @@ static bool stage(const nbc_transfer *transfer, int64_t bytes)
     return run->step_done == 0;
 }
 
-nbc_outcome nbc_mpi_issue(nbc_transfer *transfer)
+static inline nbc_outcome post(nbc_transfer *transfer, void *memory, int bytes)
 {
     nbc_run *run = transfer->run;
     const nbc_step *step = transfer->step;
-    const nbc_span span = nbc_payload(step);
-    const nbc_place data = nbc_run_place(run, span);
-    const bool sends = step->kind == NBC_STEP_SEND;
+    MPI_Comm comm = run->route->comm;
+    MPI_Request *request = &transfer->request;
+    const int error =
+        step->kind == NBC_STEP_RECV
+            ? PMPI_Irecv(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
+        : step->synchronous
+            ? PMPI_Issend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
+            : PMPI_Isend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request);
 
-    if (run->step_done == 0)
-        transfer->staging = data.slot.layout ? nbc_pool_take((size_t)span.bytes) : NULL;
-    if (data.slot.layout && !transfer->staging) {
-        nbc_run_fail(run, step, NBC_FAULT_MEMORY, 0);
-        return close_transfer(transfer);
+    if (error)
+        return fail(transfer, error);
+    transfer->open = true;
+    transfer->shared = false;
+    run->issued++;
+    run->open_mpi++;
+    return NBC_STEP_DONE;
+}
+
+NBC_OUTLINED static nbc_outcome post_staged(nbc_transfer *transfer, int64_t bytes)
+{
+    if (transfer->run->step_done == 0 && !(transfer->staging = nbc_pool_take((size_t)bytes))) {
+        nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_MEMORY, 0);
+        return NBC_STEP_DONE;
     }
-    if (data.slot.layout && sends && !stage(transfer, span.bytes))
+    if (transfer->step->kind == NBC_STEP_SEND && !stage(transfer, bytes))
         return NBC_STEP_SLICED;
+    return post(transfer, transfer->staging, (int)bytes);
+}
 
-    char *memory = data.slot.layout ? transfer->staging : nbc_address(data);
-    const int error = sends ? (step->synchronous ? PMPI_Issend : PMPI_Isend)(
-                                  memory, (int)span.bytes, MPI_BYTE, step->peer, run->tag,
-                                  run->route->comm, &transfer->request)
-                            : PMPI_Irecv(memory, (int)span.bytes, MPI_BYTE, step->peer, run->tag,
-                                         run->route->comm, &transfer->request);
+nbc_outcome nbc_mpi_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step)
+{
+    const nbc_span *span = step->kind == NBC_STEP_SEND ? &step->a : &step->out;
+    const nbc_place data = nbc_run_place(run, *span);
 
-    return error ? fail(transfer, error) : NBC_STEP_DONE;
+    transfer->run = run;
+    transfer->step = step;
+    if (data.slot.layout)
+        return post_staged(transfer, span->bytes);
+    transfer->staging = NULL;
+    return post(transfer, nbc_address(data), (int)span->bytes);
 }
 
 bool nbc_transfer_is_pending(const nbc_transfer *transfer)
@@ -75,7 +95,7 @@ bool nbc_transfer_is_pending(const nbc_transfer *transfer)
     return !done;
 }
 
-nbc_outcome nbc_mpi_test(nbc_transfer *transfer)
+static inline nbc_outcome test(nbc_transfer *transfer)
 {
     const bool unpacks = transfer->staging && transfer->step->kind == NBC_STEP_RECV;
 
@@ -93,4 +113,22 @@ nbc_outcome nbc_mpi_test(nbc_transfer *transfer)
     }
     return unpacks && !stage(transfer, transfer->arrived) ? NBC_STEP_SLICED
                                                           : close_transfer(transfer);
+}
+
+/* The round needs all of its requests, so testing the first open one is as good as testing all. */
+nbc_outcome nbc_mpi_test(nbc_run *run)
+{
+    for (; run->open_mpi > 0; run->tested++) {
+        nbc_transfer *transfer = &run->transfers[run->tested];
+
+        if (transfer->shared)
+            continue;
+
+        const nbc_outcome outcome = test(transfer);
+
+        if (outcome != NBC_STEP_DONE)
+            return outcome;
+        run->open_mpi--;
+    }
+    return NBC_STEP_DONE;
 }

@@ -6,10 +6,10 @@
 #include "sched/base.h"
 
 /* NULL if memory is short. */
-void *nbc_pool_take(size_t bytes);
+NBC_OUTLINED void *nbc_pool_take(size_t bytes);
 
 /* Accepts NULL. */
-void nbc_pool_give(void *memory);
+NBC_OUTLINED void nbc_pool_give(void *memory);
 
 /* Frees the blocks that are not in use. */
 void nbc_pool_drain(void);

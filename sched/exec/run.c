@@ -3,13 +3,13 @@
 #include "sched/lock.h"
 #include "sched/shm/node.h"
 
+#include <string.h>
 #include <utlist.h>
 
-/* What a step that is not a copy or a reduce takes from a turn, so that even a schedule of many
- * tiny steps gives way. */
-enum { STEP_COST = 256 };
+enum { SHORT_BYTES = 4 * KIB, BEYOND_CACHES = 4 * MIB };
 
 nbc_traffic nbc_total_traffic;
+uint64_t nbc_shared_messages;
 void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
 
 static nbc_run *ready;
@@ -37,30 +37,44 @@ void nbc_run_wake(nbc_run *run)
     run->asleep = false;
 }
 
-static nbc_outcome do_transfer(nbc_run *run, const nbc_step *step)
+static inline nbc_outcome do_transfer(nbc_run *run, const nbc_step *step)
 {
     nbc_transfer *transfer = &run->transfers[run->issued];
     nbc_link *link = nbc_run_link(run, step->peer);
 
-    transfer->run = run;
-    transfer->step = step;
-    transfer->open = true;
-    transfer->shared = link;
-    if (link)
-        nbc_shm_issue(transfer, link);
-    else if (nbc_mpi_issue(transfer) == NBC_STEP_SLICED)
+    if (link) {
+        run->issued += !nbc_shm_issue(transfer, run, step, link);
+        nbc_shared_messages++;
+    } else if (nbc_mpi_issue(transfer, run, step) == NBC_STEP_SLICED) {
         return NBC_STEP_SLICED;
-    run->issued++;
+    }
     run->duplex |= step->kind == NBC_STEP_SEND;
-    nbc_total_traffic.messages[step->kind]++;
-    nbc_total_traffic.bytes[step->kind] += (uint64_t)nbc_payload(step).bytes;
-    nbc_total_traffic.shared_messages += link != NULL;
     if (nbc_run_observer)
         nbc_run_observer(run, NBC_TRANSFER_ISSUED);
     return NBC_STEP_DONE;
 }
 
-static nbc_outcome do_local(nbc_run *run, const nbc_step *step, int64_t *budget)
+/* Most local steps are short and on plain bytes, and deserve a short way. */
+static inline bool do_plain_local(const nbc_run *run, const nbc_step *step)
+{
+    const bool copies = step->kind == NBC_STEP_COPY;
+    nbc_kernel *kernel = copies ? NULL : run->reducers[step->op].kernel;
+
+    if (!run->plain || nbc_threaded || step->a.bytes > SHORT_BYTES ||
+        (copies ? step->a.bytes > step->out.bytes : !kernel))
+        return false;
+
+    char *out = nbc_address(nbc_run_place(run, step->out)),
+         *a = nbc_address(nbc_run_place(run, step->a));
+
+    if (copies)
+        memmove(out, a, (size_t)step->a.bytes);
+    else
+        kernel(out, a, nbc_address(nbc_run_place(run, step->b)), (size_t)step->a.bytes);
+    return true;
+}
+
+NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
 {
     const bool copies = step->kind == NBC_STEP_COPY;
     const int64_t done = run->step_done, left = step->out.bytes - done;
@@ -72,99 +86,107 @@ static nbc_outcome do_local(nbc_run *run, const nbc_step *step, int64_t *budget)
     nbc_fault fault = NBC_FAULT_NONE;
 
     nbc_unlock();
-    if (copies)
+    if (copies && step->out.bytes >= BEYOND_CACHES && !out.slot.layout && !a.slot.layout)
+        nbc_copy_past_caches(nbc_address(out), nbc_address(a), (size_t)bytes);
+
+    else if (copies)
         nbc_copy(out, a, bytes);
     else
-        fault =
-            nbc_reduce(&run->reducers[step->op], out, a,
-                       nbc_place_after(nbc_run_place(run, step->b), done), bytes, run->workspace);
+        fault = nbc_reduce(&run->reducers[step->op], out, a,
+                           nbc_place_after(nbc_run_place(run, step->b), done), bytes,
+                           nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes})));
     nbc_lock();
     if (fault)
         nbc_run_fail(run, step, fault, MPI_ERR_OP);
     if (step->a.bytes > step->out.bytes)
         nbc_run_fail(run, step, NBC_FAULT_TRUNCATED, step->a.bytes);
-    *budget -= bytes;
+
     run->step_done = bytes < left ? done + bytes : 0;
     return bytes < left ? NBC_STEP_SLICED : NBC_STEP_DONE;
 }
 
-/* The round needs all of its requests, so testing the first open one is as good as testing all. */
-static nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
+static inline nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
 {
-    for (; run->tested < run->issued; run->tested++) {
-        nbc_transfer *transfer = &run->transfers[run->tested];
-        const nbc_outcome outcome =
-            transfer->open && !transfer->shared ? nbc_mpi_test(transfer) : NBC_STEP_DONE;
+    const nbc_outcome outcome = run->open_mpi ? nbc_mpi_test(run) : NBC_STEP_DONE;
 
-        if (outcome != NBC_STEP_DONE)
-            return outcome;
-    }
-    if (run->open_shared > 0)
-        return NBC_STEP_PENDING;
+    if (outcome != NBC_STEP_DONE || run->open_shared > 0)
+        return outcome == NBC_STEP_DONE ? NBC_STEP_PENDING : outcome;
     run->issued = run->tested = 0;
     run->duplex = false;
     if (nbc_run_observer) {
         nbc_run_observer(run, NBC_ROUND_ENDS);
-        if (step + 1 < run->sched->steps + run->sched->nsteps)
+        if (step + 1 < run->end)
             nbc_run_observer(run, NBC_ROUND_BEGINS);
     }
     return NBC_STEP_DONE;
 }
 
-static nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *budget)
+static inline nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *budget)
 {
     if (step->kind == NBC_STEP_BARRIER)
         return do_barrier(run, step);
-    if (nbc_is_transfer(step)) {
-        *budget -= STEP_COST + nbc_min(nbc_payload(step).bytes, NBC_SMALL_CELL_BYTES);
+    if (nbc_is_transfer(step))
         return do_transfer(run, step);
-    }
-    if (step->fused && nbc_shm_folds(run, step - step->fused))
+    if (step->fused && run->fold && nbc_run_link(run, step[-step->fused].peer))
         return NBC_STEP_DONE;
-    return do_local(run, step, budget);
+    if (*budget <= 0)
+        return NBC_STEP_SLICED;
+    *budget -= step->out.bytes - run->step_done;
+    return do_plain_local(run, step) ? NBC_STEP_DONE : do_local(run, step);
+}
+
+static inline void finish(nbc_run *run)
+{
+    for (int way = 0; way < 2; way++) {
+        nbc_total_traffic.messages[way] += run->sched->traffic.messages[way];
+        nbc_total_traffic.bytes[way] += run->sched->traffic.bytes[way];
+    }
+    if (run->transfers != run->own.transfers)
+        nbc_pool_give(run->transfers);
+    run->finished(run);
 }
 
 /* One turn for a run that the caller owns. Returns whether it moved. */
 static bool advance(nbc_run *run)
 {
-    const nbc_step *first = run->step, *end = run->sched->steps + run->sched->nsteps;
-    const int tested = run->tested;
-    int64_t budget = 2 * (int64_t)NBC_SLICE_BYTES;
-    nbc_outcome outcome = NBC_STEP_DONE;
+    const nbc_step *first = run->step;
+    const int open_mpi = run->open_mpi;
+    int64_t budget = NBC_SLICE_BYTES;
 
-    while (run->step < end && budget > 0 &&
-           (outcome = do_step(run, run->step, &budget)) == NBC_STEP_DONE)
-        run->step++;
-    if (run->step == end) {
-        nbc_pool_give(run->transfers);
-        run->transfers = NULL;
-        run->finished(run);
-        return true;
+    for (const nbc_step *step = first; step < run->end; run->step = ++step) {
+        const nbc_outcome outcome = do_step(run, step, &budget);
+
+        if (outcome == NBC_STEP_DONE)
+            continue;
+        run->asleep = outcome == NBC_STEP_PENDING && run->open_mpi == 0;
+        if (!run->asleep)
+            make_ready(run);
+        return outcome == NBC_STEP_SLICED || step != first || run->open_mpi != open_mpi;
     }
-    run->asleep = outcome == NBC_STEP_PENDING && run->tested == run->issued;
-    if (!run->asleep)
-        make_ready(run);
-    return outcome != NBC_STEP_PENDING || run->step != first || run->tested != tested;
+    finish(run);
+    return true;
 }
 
 nbc_fault nbc_run_reserve(nbc_run *run)
 {
-    const int64_t transfers = run->sched->width * (int64_t)sizeof(nbc_transfer);
-    const int64_t scratch_at = nbc_round_up(transfers, NBC_CACHE_LINE);
-    const int64_t workspace_at = scratch_at + run->sched->scratch_bytes;
-    char *memory = nbc_pool_take((size_t)(workspace_at + run->workspace_bytes));
+    const nbc_sched *sched = run->sched;
+    const size_t unit = (size_t)run->reducers->unit;
+    const size_t scratch_at = ((size_t)sched->width * sizeof(nbc_transfer) + NBC_CACHE_LINE - 1) /
+                              NBC_CACHE_LINE * NBC_CACHE_LINE;
+    const size_t bytes = scratch_at + (size_t)(sched->scratch_bytes + run->workspace_bytes);
+    char *memory = bytes <= sizeof run->own ? run->own.bytes : nbc_pool_take(bytes);
 
     if (!memory)
         return NBC_FAULT_MEMORY;
     run->transfers = (void *)memory;
-    run->slots[NBC_SCRATCH] = (nbc_slot){(uintptr_t)(memory + scratch_at), NULL};
-    run->workspace = memory + workspace_at;
+    run->slots[NBC_SCRATCH] = nbc_place_of(memory + scratch_at).slot;
+    run->fold = run->plain && unit <= NBC_FOLD_UNIT && (unit & (unit - 1)) == 0
+                    ? run->reducers->kernel
+                    : NULL;
     run->fault = NBC_FAULT_NONE;
-    run->step = run->sched->steps;
-    run->step_done = 0;
-    run->issued = run->tested = run->open_shared = 0;
-    run->asleep = run->duplex = false;
-    if (nbc_run_observer && run->sched->nsteps > 0)
+    run->step = sched->steps;
+    run->end = sched->steps + sched->nsteps;
+    if (nbc_run_observer && sched->nsteps > 0)
         nbc_run_observer(run, NBC_ROUND_BEGINS);
     return NBC_FAULT_NONE;
 }
@@ -191,6 +213,12 @@ bool nbc_run_pass(void)
         moved |= advance(run);
     }
     return moved;
+}
+
+void nbc_run_linger(void)
+{
+    if (!ready)
+        nbc_endpoint_linger(&nbc_node);
 }
 
 uint64_t nbc_run_fingerprint(const nbc_run *run)

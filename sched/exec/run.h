@@ -37,9 +37,10 @@ typedef struct {
 struct nbc_run {
     /* The caller's, which must last as long as the run. */
     const nbc_sched *sched;
-    nbc_slot *slots; /* the run binds slot NBC_SCRATCH itself */
-    const nbc_reducer *reducers;
-    int64_t workspace_bytes; /* the most that any of them needs */
+    nbc_slot *slots;             /* the run binds slot NBC_SCRATCH itself */
+    const nbc_reducer *reducers; /* at least one; only the first is ever fused */
+    int64_t workspace_bytes;     /* the most that any of them needs */
+    bool plain;                  /* no slot has a layout */
     const nbc_route *route;
     int tag;
     void (*finished)(nbc_run *run);
@@ -49,22 +50,24 @@ struct nbc_run {
     const nbc_step *faulty;
     int64_t detail;
 
-    /* The executor's. */
+    /* The executor's. They start out zero, and a run that ends leaves its counts at zero. */
     nbc_run *prev, *next;
     bool asleep, duplex;
-    const nbc_step *step;
+    nbc_kernel *fold; /* set if fusable receives from shared memory are reduced as they arrive */
+    const nbc_step *step, *end;
     int64_t step_done;       /* bytes of the local work that the cursor stands in */
-    nbc_transfer *transfers; /* of this round; the start of the run's block from the pool */
-    int issued, tested, open_shared;
-    void *workspace;
+    nbc_transfer *transfers; /* of this round; then come the scratch and the workspace */
+    int issued, tested, open_mpi, open_shared;
+    /* Enough for a small run, which then needs nothing from the pool. */
+    union {
+        alignas(NBC_CACHE_LINE) char bytes[KIB];
+        nbc_transfer transfers[1];
+    } own;
 };
 
-typedef struct {
-    uint64_t messages[2], bytes[2]; /* by NBC_STEP_SEND and NBC_STEP_RECV */
-    uint64_t shared_messages;       /* those of both kinds that went through shared memory */
-} nbc_traffic;
-
+/* Of all runs that have finished; and the messages that went through shared memory. */
 extern nbc_traffic nbc_total_traffic;
+extern uint64_t nbc_shared_messages;
 
 typedef enum { NBC_ROUND_BEGINS, NBC_TRANSFER_ISSUED, NBC_ROUND_ENDS } nbc_run_event;
 
@@ -82,6 +85,9 @@ void nbc_run_enqueue(nbc_run *run);
 
 /* Gives every run a bounded turn. Returns whether anything moved. */
 bool nbc_run_pass(void);
+
+/* For a caller that has nothing else to do: waits a moment, if only a peer can give a run work. */
+void nbc_run_linger(void);
 
 /* Whether a transfer still waits for its peer. It may have ended without having been tested. */
 bool nbc_transfer_is_pending(const nbc_transfer *transfer);

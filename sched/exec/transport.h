@@ -28,12 +28,12 @@ NBC_COLD void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, 
 /* For a run that a transport has just given something to do. */
 void nbc_run_wake(nbc_run *run);
 
-nbc_outcome nbc_mpi_issue(nbc_transfer *transfer);
-nbc_outcome nbc_mpi_test(nbc_transfer *transfer);
+nbc_outcome nbc_mpi_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step);
 
-void nbc_shm_issue(nbc_transfer *transfer, nbc_link *link);
+/* Is NBC_STEP_DONE once none of the round's requests is open. */
+nbc_outcome nbc_mpi_test(nbc_run *run);
 
-/* Whether a fusable receive is reduced as it arrives, so that its reduce step is left out. */
-bool nbc_shm_folds(const nbc_run *run, const nbc_step *recv);
+/* Returns whether the step is finished. If not, it is left open in `transfer`. */
+bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, nbc_link *link);
 
 #endif

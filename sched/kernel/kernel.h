@@ -65,6 +65,9 @@ typedef struct {
     nbc_kernel *reduce[NBC_NELEMENTS][NBC_NOPERATORS];     /* NULL where the op is undefined */
 } nbc_kernel_set;
 
+/* A copy whose output goes straight to memory, for more data than the caches would keep. */
+void nbc_copy_past_caches(void *out, const void *in, size_t bytes);
+
 /* The sets that this processor can run, fastest first; NULL past the last. */
 const nbc_kernel_set *nbc_kernels_supported(int index);
 

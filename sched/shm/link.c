@@ -1,5 +1,6 @@
 #include "sched/shm/link.h"
 
+#include "sched/clock.h"
 #include "sched/lock.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ enum {
 
 enum {
     STREAM_DEPTH = 4, /* fragments in flight to one peer */
-    PULL_FROM = 32 * KIB,
+    LINGER_LOOKS = 64,
     PULL_SLICE = MIB,
 };
 
@@ -29,18 +30,14 @@ typedef struct nbc_stray {
 
 static void hold(nbc_link *link)
 {
-    const size_t index = (size_t)(link - link->endpoint->links);
-
     link->open++;
-    link->endpoint->active[index / 64] |= (uint64_t)1 << index % 64;
+    link->endpoint->active[link->index / 64] |= (uint64_t)1 << link->index % 64;
 }
 
 static void finish(nbc_link *link, nbc_message *message)
 {
-    const size_t index = (size_t)(link - link->endpoint->links);
-
     if (--link->open == 0)
-        link->endpoint->active[index / 64] &= ~((uint64_t)1 << index % 64);
+        link->endpoint->active[link->index / 64] &= ~((uint64_t)1 << link->index % 64);
     message->done(message);
 }
 
@@ -60,7 +57,7 @@ static inline void copy_inline(void *into, const void *from, size_t bytes)
 
 /* ---- Writing ---- */
 
-static void fill_cell(nbc_link *link, int cell, nbc_place from, int64_t bytes)
+NBC_OUTLINED static void fill_cell(nbc_link *link, int cell, nbc_place from, int64_t bytes)
 {
     char *memory = nbc_cell(link->endpoint->segment, cell);
 
@@ -72,6 +69,21 @@ static void fill_cell(nbc_link *link, int cell, nbc_place from, int64_t bytes)
         nbc_kernels->copy(memory, nbc_address(from), (size_t)bytes);
     nbc_lock();
     link->writing = false;
+}
+
+/* Programs repeat themselves, so the room for another message like this one is claimed now. */
+static void expect_another(const nbc_link *link, nbc_header header)
+{
+    nbc_segment *segment = link->endpoint->segment;
+    const int cell = link->endpoint->next_small_cell;
+
+    if (header.cell == NBC_NO_CELL) {
+        nbc_claim_lines(link->out.ring->packets[link->out.written % NBC_RING_PACKETS].inlined,
+                        header.bytes);
+    } else {
+        nbc_claim_lines(&segment->busy[cell], 1);
+        nbc_claim_lines(nbc_cell(segment, cell), header.bytes);
+    }
 }
 
 /* The header goes last: the reader spins on its line, and would take it back between stores. */
@@ -87,6 +99,8 @@ static inline void write_data(nbc_link *link, nbc_packet *packet, nbc_header hea
         copy_inline(inlined, nbc_address(from), header.bytes);
     packet->header = header;
     nbc_ring_publish(&link->out, packet);
+    if (header.kind == WHOLE && header.bytes > NBC_TINY_BYTES)
+        expect_another(link, header);
 }
 
 static void write_handshake(nbc_link *link, nbc_packet *packet, const nbc_message *message)
@@ -110,7 +124,7 @@ static int take_small_cell(nbc_endpoint *endpoint)
         nbc_cell_take(endpoint->segment, 0, NBC_SMALL_CELLS, endpoint->next_small_cell);
 
     endpoint->next_small_cell = (cell + 1) % NBC_SMALL_CELLS;
-    __builtin_prefetch(&endpoint->segment->busy[endpoint->next_small_cell], 1);
+
     return cell;
 }
 
@@ -133,7 +147,7 @@ static inline bool write_opening(nbc_link *link, nbc_packet *packet, nbc_message
     return true;
 }
 
-static bool write_announcements(nbc_link *link)
+NBC_OUTLINED static bool write_announcements(nbc_link *link)
 {
     bool moved = false;
 
@@ -163,7 +177,7 @@ static int64_t fragment_bytes(const nbc_message *message)
 }
 
 /* Long messages take turns, a fragment at a time. */
-static bool write_fragments(nbc_link *link)
+NBC_OUTLINED static bool write_fragments(nbc_link *link)
 {
     int written = 0;
 
@@ -191,10 +205,28 @@ static bool write_fragments(nbc_link *link)
     return written > 0;
 }
 
-bool nbc_link_send(nbc_link *link, nbc_message *message)
+/* The packet for a new message, if none is queued before it. */
+static inline nbc_packet *next_opening(nbc_link *link)
 {
-    nbc_packet *packet =
-        link->announcing || link->writing ? NULL : nbc_ring_vacancy(&link->out, NBC_RING_PACKETS);
+    return link->announcing || link->writing ? NULL
+                                             : nbc_ring_vacancy(&link->out, NBC_RING_PACKETS);
+}
+
+bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_place data,
+                          int64_t bytes)
+{
+    nbc_packet *packet = bytes <= NBC_INLINE_BYTES ? next_opening(link) : NULL;
+
+    if (packet)
+        write_data(link, packet,
+                   (nbc_header){WHOLE, NBC_NO_CELL, tag, (uint32_t)bytes, .address = context},
+                   data);
+    return packet;
+}
+
+NBC_OUTLINED bool nbc_link_send(nbc_link *link, nbc_message *message)
+{
+    nbc_packet *packet = next_opening(link);
 
     if (packet && write_opening(link, packet, message))
         return true;
@@ -237,6 +269,7 @@ static inline void read_data(nbc_link *link, nbc_message *message, const nbc_pac
     if (reader)
         nbc_ring_consume(reader);
     if (header.cell != NBC_NO_CELL) {
+        nbc_claim_lines(&link->theirs->busy[header.cell], 1);
         nbc_unlock();
         store(message, header.offset, nbc_cell(link->theirs, header.cell), bytes);
         nbc_cell_give(link->theirs, header.cell);
@@ -245,12 +278,28 @@ static inline void read_data(nbc_link *link, nbc_message *message, const nbc_pac
     message->moved += bytes;
 }
 
-/* Fragments cost two copies, but on two cores at once. One copy wins where this core would have
- * to make two anyway. A fold reads the fragments without storing them, so it never pulls. */
-static bool should_pull(const nbc_link *link, const nbc_message *message)
+/* A fold reads fragments without storing them, so it never pulls. */
+static bool could_pull(const nbc_link *link, const nbc_message *message)
 {
-    return link->pid && message->source && message->duplex && message->wanted >= PULL_FROM &&
-           !message->fold && !message->data.slot.layout;
+    return link->pid && message->source && message->wanted >= NBC_GAUGED_FROM && !message->fold &&
+           !message->data.slot.layout;
+}
+
+static nbc_gauge *gauge_for(nbc_link *link, const nbc_message *message)
+{
+    return &link->gauges[nbc_size_class(message->wanted)];
+}
+
+NBC_OUTLINED static void answer_offer(nbc_link *link, nbc_message *message, nbc_handshake offer)
+{
+    message->wanted = nbc_min(message->length, message->bytes);
+    message->partner = offer.sender;
+    message->source = offer.source;
+    message->spent = 0;
+    if (could_pull(link, message) && nbc_gauge_says_pull(gauge_for(link, message), message->duplex))
+        DL_APPEND(link->pulling, message);
+    else
+        announce(link, message, message->wanted ? ACCEPT : RELEASE);
 }
 
 /* Gives a receive the packet that opens its message. Returns whether that was all of it. */
@@ -263,20 +312,14 @@ static inline bool match(nbc_link *link, nbc_message *message, const nbc_packet 
         read_data(link, message, packet, reader);
         return true;
     }
-    message->wanted = nbc_min(message->length, message->bytes);
-    message->partner = packet->handshake.sender;
-    message->source = packet->handshake.source;
+    answer_offer(link, message, packet->handshake);
     if (reader)
         nbc_ring_consume(reader);
-    if (should_pull(link, message))
-        DL_APPEND(link->pulling, message);
-    else
-        announce(link, message, message->wanted ? ACCEPT : RELEASE);
     return false;
 }
 
 /* If the kernel refuses, fragments take over, for this message and all later ones. */
-static bool pull(nbc_link *link)
+NBC_OUTLINED static bool pull(nbc_link *link)
 {
     nbc_message *message = link->pulling;
 
@@ -288,14 +331,18 @@ static bool pull(nbc_link *link)
     const struct iovec from = {(void *)(uintptr_t)(message->source + (uint64_t)message->moved),
                                bytes};
     const pid_t pid = link->pid;
+    const int64_t start = nbc_now();
 
     DL_DELETE(link->pulling, message);
     nbc_unlock();
     const bool pulled = pid && process_vm_readv(pid, &into, 1, &from, 1, 0) == (ssize_t)bytes;
     nbc_lock();
     message->moved = pulled ? message->moved + (int64_t)bytes : 0;
+    message->spent += nbc_now() - start;
     if (!pulled)
         link->pid = 0;
+    else if (message->moved == message->wanted)
+        nbc_gauge_note(gauge_for(link, message), true, message->spent, message->wanted);
     if (pulled && message->moved < message->wanted)
         DL_APPEND(link->pulling, message);
     else
@@ -309,7 +356,7 @@ static bool is_for(const nbc_packet *packet, const nbc_message *message)
 }
 
 /* With no memory, the packet stays on the ring and is tried again. */
-static bool set_aside(nbc_link *link, const nbc_packet *packet)
+NBC_OUTLINED static bool set_aside(nbc_link *link, const nbc_packet *packet)
 {
     stray *kept = link->endpoint->spare_strays;
     const bool inlined = packet->header.kind == WHOLE && packet->header.cell == NBC_NO_CELL &&
@@ -339,16 +386,22 @@ static bool read_opening(nbc_link *link, const nbc_packet *packet)
     return true;
 }
 
-static void read_fragment(nbc_link *link, const nbc_packet *packet)
+NBC_OUTLINED static void read_fragment(nbc_link *link, const nbc_packet *packet)
 {
     nbc_message *message = (nbc_message *)(uintptr_t)packet->header.address;
 
+    const int64_t start = could_pull(link, message) ? nbc_now() : 0;
+
     read_data(link, message, packet, &link->in);
-    if (message->moved == message->wanted)
-        finish(link, message);
+    message->spent += start ? nbc_now() - start : 0;
+    if (message->moved < message->wanted)
+        return;
+    if (start)
+        nbc_gauge_note(gauge_for(link, message), false, message->spent, message->wanted);
+    finish(link, message);
 }
 
-static void read_answer(nbc_link *link, const nbc_packet *packet)
+NBC_OUTLINED static void read_answer(nbc_link *link, const nbc_packet *packet)
 {
     nbc_message *message = (nbc_message *)(uintptr_t)packet->handshake.sender;
     const bool accepted = packet->header.kind == ACCEPT;
@@ -391,7 +444,13 @@ bool nbc_link_recv(nbc_link *link, nbc_message *message)
 
     while (early && !is_for(&early->packet, message))
         early = early->next;
-    if (early) {
+
+    /* If the message is next on the ring, the receive need never be queued. */
+    const nbc_packet *next = early || link->posted ? NULL : nbc_ring_peek(&link->in);
+
+    if (next && next->header.kind <= OFFER && is_for(next, message)) {
+        finished = match(link, message, next, &link->in);
+    } else if (early) {
         DL_DELETE(link->strays, early);
         finished = match(link, message, &early->packet, NULL);
         LL_PREPEND(link->endpoint->spare_strays, early);
@@ -423,6 +482,17 @@ bool nbc_endpoint_poll(nbc_endpoint *endpoint)
     return moved;
 }
 
+void nbc_endpoint_linger(const nbc_endpoint *endpoint)
+{
+    if (!endpoint->active[0])
+        return;
+
+    const nbc_reader *reader = &endpoint->links[__builtin_ctzll(endpoint->active[0])].in;
+
+    for (int look = 0; look < LINGER_LOOKS && !nbc_ring_peek(reader); look++)
+        continue;
+}
+
 nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *theirs, pid_t pid)
 {
     const int index = endpoint->nlinks;
@@ -430,6 +500,7 @@ nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *t
     if (index == NBC_SHM_PEERS)
         return NULL;
     endpoint->links[endpoint->nlinks++] = (nbc_link){.endpoint = endpoint,
+                                                     .index = (unsigned)index,
                                                      .out.ring = &endpoint->segment->rings[index],
                                                      .theirs = theirs,
                                                      .identity = identity,

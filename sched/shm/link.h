@@ -9,6 +9,7 @@
 
 #include "sched/data/layout.h"
 #include "sched/kernel/kernel.h"
+#include "sched/shm/gauge.h"
 #include "sched/shm/queue.h"
 
 #include <sys/types.h>
@@ -35,11 +36,13 @@ typedef struct nbc_message {
     struct nbc_message *prev, *next;
     uint8_t owes; /* the kind of packet that it sends next */
     int64_t moved, wanted;
+    int64_t spent; /* nanoseconds of copying, for the gauge */
     uint64_t partner, source;
 } nbc_message;
 
 typedef struct nbc_link {
     struct nbc_endpoint *endpoint;
+    unsigned index;
     nbc_writer out;
     nbc_reader in;
     int open;     /* unfinished messages; a link with none is never polled */
@@ -49,6 +52,7 @@ typedef struct nbc_link {
     nbc_segment *theirs; /* NULL if the peer is out of reach */
     uint64_t identity;
     pid_t pid; /* 0 unless its memory may be read directly */
+    nbc_gauge gauges[NBC_SIZE_CLASSES];
 } nbc_link;
 
 typedef struct nbc_endpoint {
@@ -67,12 +71,20 @@ nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *t
 /* Once the peer has had its turn to add us: whether each has added the other. */
 bool nbc_link_confirm(nbc_link *link);
 
+/* Sends a message that fits a packet, if the ring has room. Returns whether it did. */
+bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_place data,
+                          int64_t bytes);
+
 /* Both return true if the message finished at once. Otherwise `done` is called when it does. */
 bool nbc_link_send(nbc_link *link, nbc_message *message);
 bool nbc_link_recv(nbc_link *link, nbc_message *message);
 
 /* Does a bounded amount of work on every active link. Returns whether anything moved. */
 bool nbc_endpoint_poll(nbc_endpoint *endpoint);
+
+/* Watches one active link for some tens of nanoseconds, and returns as soon as a packet is there.
+ * It reacts faster than a round of polling does. */
+void nbc_endpoint_linger(const nbc_endpoint *endpoint);
 
 /* Drops what has arrived for a context that will never ask for it. */
 void nbc_endpoint_forget(nbc_endpoint *endpoint, uint64_t context);

@@ -67,6 +67,17 @@ _Static_assert(offsetof(nbc_packet, inlined) == NBC_CACHE_LINE, "tiny data share
 _Static_assert(sizeof(nbc_segment) <= (size_t)4 * MIB, "the promised bound");
 _Static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2, "atomics cross processes");
 
+/* Takes lines from the other core ahead of writing to them, while this one has time to spare. */
+static inline void nbc_claim_lines(const void *memory, size_t bytes)
+{
+    for (const char *line = memory; line < (const char *)memory + bytes; line += NBC_CACHE_LINE)
+#ifdef __x86_64__
+        __asm__("prefetchw %0" : : "m"(*line)); /* the builtin would prefetch for reading */
+#else
+        __builtin_prefetch(line, 1);
+#endif
+}
+
 typedef struct {
     nbc_ring *ring;
     uint32_t written, consumed; /* `consumed` is the reader's count when we last looked */

@@ -104,8 +104,32 @@ START_TEST(an_evicted_schedule_lives_while_it_runs)
 }
 END_TEST
 
+START_TEST(a_ticket_is_a_hit_until_something_is_evicted)
+{
+    const int keys[] = {0, 7, 14};
+    nbc_cache cache = {.limit = 2 * footprint(0)};
+    nbc_sched *sched = schedule_for(0);
+
+    ck_assert_ptr_null(nbc_cache_redeem(&cache, nbc_cache_ticket_for(&cache, sched)));
+    nbc_cache_add(&cache, &keys[0], sizeof(int), sched);
+
+    const nbc_cache_ticket ticket = nbc_cache_ticket_for(&cache, sched);
+
+    nbc_cache_add(&cache, &keys[1], sizeof(int), sched);
+    ck_assert_ptr_eq(nbc_cache_redeem(&cache, ticket), sched);
+    nbc_cache_add(&cache, &keys[2], sizeof(int), sched);
+    ck_assert_ptr_null(nbc_cache_redeem(&cache, ticket));
+    ck_assert_ptr_null(nbc_cache_find(&cache, &keys[1], sizeof(int)));
+    ck_assert_uint_eq(cache.hits, 1);
+    nbc_cache_clear(&cache);
+    ck_assert_int_eq(sched->references--, 2);
+    nbc_sched_release(sched);
+}
+END_TEST
+
 void add_cache_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_ticket_is_a_hit_until_something_is_evicted);
     tcase_add_loop_test(tests, behaves_as_a_bounded_lru_list, 0, 5);
     tcase_add_test(tests, an_evicted_schedule_lives_while_it_runs);
 }

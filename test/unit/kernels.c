@@ -171,6 +171,11 @@ START_TEST(copy_at_every_length)
             require(!memcmp(into + bytes % 61, from + bytes % 7, bytes) &&
                         !into[bytes % 61 + bytes],
                     "%zu bytes", bytes);
+            memset(into, 0, sizeof into);
+            nbc_copy_past_caches(into + bytes % 61, from + bytes % 7, bytes);
+            require(!memcmp(into + bytes % 61, from + bytes % 7, bytes) &&
+                        !into[bytes % 61 + bytes],
+                    "%zu bytes", bytes);
         }
 }
 END_TEST

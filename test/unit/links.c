@@ -243,8 +243,29 @@ START_TEST(threads_trade_at_random)
 }
 END_TEST
 
+START_TEST(the_gauge_settles_on_the_cheaper_way)
+{
+    nbc_gauge gauge = {{0, 0}};
+
+    for (int period = 0; period < 4; period++) {
+        const bool pull_is_cheaper = period / 2;
+        int pulls = 0;
+
+        for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
+            const bool pulled = nbc_gauge_says_pull(&gauge, false);
+
+            nbc_gauge_note(&gauge, pulled, pulled == pull_is_cheaper ? 1000 : 3000, MIB);
+            pulls += pulled;
+        }
+        if (period % 2)
+            ck_assert_int_eq(pulls, pull_is_cheaper ? NBC_PROBE_PERIOD - 2 : 2);
+    }
+}
+END_TEST
+
 void add_links_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_gauge_settles_on_the_cheaper_way);
     tcase_add_test(tests, an_exhausted_pool_holds_nobody_up);
     tcase_add_test(tests, unasked_messages_block_nothing);
     tcase_add_loop_test(tests, a_synchronous_send_waits_for_its_receive, 0, 2);

@@ -1,0 +1,18 @@
+#ifndef NBC_SCHED_CLOCK_H
+#define NBC_SCHED_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+enum { NBC_MICROSECOND = 1000, NBC_MILLISECOND = 1000000, NBC_SECOND = 1000000000 };
+
+/* Monotonic, in nanoseconds. */
+static inline int64_t nbc_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NBC_SECOND + now.tv_nsec;
+}
+
+#endif

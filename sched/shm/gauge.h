@@ -1,0 +1,42 @@
+/* Which way to take a long message. Fragments cost two copies, but on two cores at once; a pull
+ * costs one, and a system call. The winner depends on how far apart the cores are, and on whether
+ * the data has changed since it was last read, so each receiver measures its own time for both.
+ * The choice is the receiver's alone, and changes no result. */
+#ifndef NBC_SCHED_SHM_GAUGE_H
+#define NBC_SCHED_SHM_GAUGE_H
+
+#include "sched/base.h"
+
+enum { NBC_GAUGED_FROM = 32 * KIB, NBC_SIZE_CLASSES = 3, NBC_PROBE_PERIOD = 128 };
+
+/* Starts out all zero, so that each way is soon tried. */
+typedef struct {
+    double cost[2]; /* nanoseconds for a byte, by whether it was pulled */
+    unsigned messages;
+} nbc_gauge;
+
+static inline int nbc_size_class(int64_t bytes)
+{
+    return (bytes >= 256L * KIB) + (bytes >= 4L * MIB);
+}
+
+/* A `duplex` receiver is sending too, and would likely have to write fragments as well as read
+ * them, which takes about twice as long again. Now and then the loser gets two turns, the first of
+ * which warms the caches. */
+static inline bool nbc_gauge_says_pull(nbc_gauge *gauge, bool duplex)
+{
+    const bool cheaper = gauge->cost[true] < gauge->cost[false] * (duplex ? 3 : 1);
+    const unsigned turn = gauge->messages++ % NBC_PROBE_PERIOD;
+
+    return cheaper != (turn == 4 || turn == 5);
+}
+
+/* Noise only ever adds time, so a lower cost is believed at once, and a higher one by degrees. */
+static inline void nbc_gauge_note(nbc_gauge *gauge, bool pulled, int64_t nanoseconds, int64_t bytes)
+{
+    const double cost = (double)nanoseconds / (double)bytes, old = gauge->cost[pulled];
+
+    gauge->cost[pulled] = old == 0 || cost < old ? cost : old + (cost - old) / 4;
+}
+
+#endif
