@@ -11,15 +11,21 @@ typedef struct {
 
 typedef struct {
     int issued, open; /* steps issued so far, and the transfers among them that are unmatched */
-    int *partner;     /* for each transfer, the index of its other end in the peer's schedule */
+    size_t first;     /* its first step's place in the game's `partners` */
 } player;
 
 typedef struct {
     const nbc_job *job;
     char *why;
     player *players;
+    int *partners; /* for each transfer, the index of its other end in the peer's schedule */
     int *runnable, nrunnable;
 } game;
+
+static int *partner_of(const game *g, int rank, int index)
+{
+    return &g->partners[g->players[rank].first + (size_t)index];
+}
 
 /* The peer's place in job->scheds, or NBC_NOBODY if there is no such rank. */
 static int place_of_peer(const nbc_job *job, int rank, const nbc_step *step)
@@ -100,8 +106,8 @@ static nbc_fault pair_up(const game *g, message_end *ends)
                              "receives %" PRId64,
                              sent->a.bytes, recv->to, at.round, at.step, taken->out.bytes);
         }
-        g->players[send->from].partner[send->index] = recv->index;
-        g->players[recv->to].partner[recv->index] = send->index;
+        *partner_of(g, send->from, send->index) = recv->index;
+        *partner_of(g, recv->to, recv->index) = send->index;
     }
     return NBC_FAULT_NONE;
 }
@@ -110,7 +116,7 @@ static void issue_transfer(game *g, int rank, int index)
 {
     const nbc_witness *witness = g->job->witness;
     const nbc_step *step = &g->job->scheds[rank]->steps[index];
-    const int peer = place_of_peer(g->job, rank, step), partner = g->players[rank].partner[index];
+    const int peer = place_of_peer(g->job, rank, step), partner = *partner_of(g, rank, index);
     const nbc_step *other = &g->job->scheds[peer]->steps[partner];
 
     if (partner >= g->players[peer].issued) {
@@ -151,7 +157,7 @@ static const nbc_step *obstacle(const game *g, int rank)
         const nbc_step *step = &g->job->scheds[rank]->steps[i];
 
         if (nbc_is_transfer(step) &&
-            me->partner[i] >= g->players[place_of_peer(g->job, rank, step)].issued)
+            *partner_of(g, rank, i) >= g->players[place_of_peer(g->job, rank, step)].issued)
             return step;
     }
 }
@@ -197,19 +203,24 @@ nbc_fault nbc_check(const nbc_job *job, char why[NBC_MESSAGE_CHARS])
     }
 
     const size_t size = (size_t)job->size;
-    game g = {job, why, calloc(size, sizeof(player)), malloc(size * sizeof(int)), 0};
+    game g = {job,
+              why,
+              calloc(size, sizeof(player)),
+              calloc(nsteps, sizeof(int)),
+              malloc(size * sizeof(int)),
+              0};
     message_end *ends = malloc(nsteps * sizeof *ends);
-    int *partners = calloc(nsteps, sizeof *partners);
     nbc_fault fault = NBC_FAULT_MEMORY;
 
-    if (g.players && g.runnable && ends && partners) {
-        for (size_t rank = 0, first = 0; rank < size; first += (size_t)job->scheds[rank++]->nsteps)
-            g.players[rank].partner = partners + first;
+    if (g.players && g.runnable && ends && g.partners) {
+        for (size_t rank = 1; rank < size; rank++)
+            g.players[rank].first =
+                g.players[rank - 1].first + (size_t)job->scheds[rank - 1]->nsteps;
         fault = pair_up(&g, ends);
         if (!fault)
             fault = play(&g);
     }
-    free(partners);
+    free(g.partners);
     free(ends);
     free(g.runnable);
     free(g.players);

@@ -102,10 +102,10 @@ static void grow(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task
 void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t)
 {
     *tree = (nbc_tree){.parent = NBC_NOBODY, .flat = shape == NBC_TREE_FLAT};
-    if (tree->flat && nbc_is_root(t)) {
+    if (shape == NBC_TREE_FLAT && nbc_is_root(t)) {
         tree->flat_top = t->remote_size ? -1 : t->rank;
         tree->nchildren = t->remote_size ? t->remote_size : t->size - 1;
-    } else if (tree->flat) {
+    } else if (shape == NBC_TREE_FLAT) {
         tree->parent = t->root;
     } else if (t->commutative) {
         grow(tree, shape, radix, t, 1, t->size);

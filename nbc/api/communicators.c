@@ -121,13 +121,12 @@ int NBC_Comm_neighbors(MPI_Comm comm, int maxindegree, int sources[], int *sourc
     static const char call[] = "NBC_Comm_neighbors";
     const nbc_topology *t = NULL;
 
-    if (maxindegree < 0 || maxoutdegree < 0)
-        return nbc_error(NBC_INVALID_PARAM, "%s: %s is %d, and must not be negative", call,
-                         maxindegree < 0 ? "maxindegree" : "maxoutdegree",
-                         maxindegree < 0 ? maxindegree : maxoutdegree);
+    int result;
 
-    const int result = topology_of(call, comm, &t);
-
+    if ((result = nbc_check_not_negative(maxindegree, "maxindegree")) ||
+        (result = nbc_check_not_negative(maxoutdegree, "maxoutdegree")))
+        return nbc_return(call, result);
+    result = topology_of(call, comm, &t);
     if (!t)
         return result;
     if (!sources && nbc_min(maxindegree, t->indegree) > 0)

@@ -38,7 +38,7 @@ static int announce(const hearing *h, int result)
 
 static int allocate_lists(hearing *h)
 {
-    const size_t size = (size_t)h->size;
+    const size_t size = (size_t)nbc_max(1, h->size);
 
     h->counts = calloc(size, sizeof *h->counts);
     h->displs = calloc(size, sizeof *h->displs);

@@ -28,8 +28,7 @@ int NBC_Sched_create(int nbuffers, NBC_Sched *sched)
         return nbc_error_null(call, "sched");
     *sched = NULL;
     if (nbuffers < 0)
-        return nbc_error(NBC_INVALID_PARAM, "%s: nbuffers is %d, and must not be negative", call,
-                         nbuffers);
+        return nbc_return(call, nbc_check_not_negative(nbuffers, "nbuffers"));
     if (!(*sched = malloc(sizeof **sched)))
         return nbc_error_from_fault(NBC_FAULT_MEMORY, call);
     **sched =

@@ -141,7 +141,8 @@ static int describe_uneven(nbc_op *op, int side, const nbc_call *call, const nbc
 
         if (result)
             return refuse(op, side, TYPES, i, result);
-        if (count != 0 && (!size_of(count, layout, &bytes) || starts[i] + bytes > MOST_BYTES))
+        if (count < 0 ||
+            (count > 0 && (!size_of(count, layout, &bytes) || starts[i] + bytes > MOST_BYTES)))
             return refuse(op, side, COUNTS, i, bad_count(count, ""));
         starts[i + 1] = starts[i] + bytes;
         if (apart && count == 0) {
@@ -159,8 +160,9 @@ static int describe_uneven(nbc_op *op, int side, const nbc_call *call, const nbc
         if (result)
             return result;
     }
-    return apart ? NBC_OK
-                 : bind(op, side, (uintptr_t)args->buf, layout, starts[shape->blocks[side]]);
+    return apart || typed
+               ? NBC_OK
+               : bind(op, side, (uintptr_t)args->buf, layout, starts[shape->blocks[side]]);
 }
 
 static inline bool is_typed(nbc_collective_id id)

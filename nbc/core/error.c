@@ -21,7 +21,7 @@ const char *NBC_Last_error(void)
     return last_error;
 }
 
-int nbc_error(int code, const char *format, ...)
+void nbc_describe_error(const char *format, ...)
 {
     char text[NBC_MESSAGE_CHARS]; /* an argument may be the last error itself */
     va_list arguments;
@@ -30,57 +30,30 @@ int nbc_error(int code, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     memcpy(last_error, text, sizeof text);
-    return code;
 }
 
-int nbc_error_from_fault(nbc_fault fault, const char *subject)
+void nbc_describe_fault(nbc_fault fault, const char *subject)
 {
-    static const struct {
-        int code;
-        const char *text;
-    } faults[] = {
-        [NBC_FAULT_MEMORY] = {NBC_OOR, "out of memory"},
-        [NBC_FAULT_SCHEDULE] = {NBC_BAD_SCHED, "a step is malformed"},
-        [NBC_FAULT_TYPE] = {NBC_DATATYPE_NOT_SUPPORTED, "its layout cannot be decoded"},
-        [NBC_FAULT_OP] = {NBC_OP_NOT_SUPPORTED, "the op does not apply"},
-        [NBC_FAULT_MPI] = {NBC_MPI_ERROR, "MPI refused a query about it"},
-        [NBC_FAULT_TRUNCATED] = {NBC_TRUNCATED, "the data is longer than its buffer"},
-    };
-
-    return nbc_error(faults[fault].code, "%s: %s", subject, faults[fault].text);
+    nbc_describe_error("%s: %s", subject,
+                       fault == NBC_FAULT_MEMORY     ? "out of memory"
+                       : fault == NBC_FAULT_SCHEDULE ? "a step is malformed"
+                       : fault == NBC_FAULT_TYPE     ? "its layout cannot be decoded"
+                                                     : "MPI failed on it");
 }
 
-int nbc_error_from_mpi(int mpi_error, const char *call)
+void nbc_describe_mpi_error(int mpi_error, const char *call)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
 
     PMPI_Error_string(mpi_error, text, &length);
     text[strcspn(text, "\n")] = '\0';
-    return nbc_error(NBC_MPI_ERROR, "%s failed: %s", call, text);
+    nbc_describe_error("%s failed: %s", call, text);
 }
 
 int NBC_Set_error(int code, const char *call, const char *message)
 {
     return nbc_error(code, "%s: %s", call, message);
-}
-
-int nbc_error_in(const char *call, int code)
-{
-    return NBC_Set_error(code, call, last_error);
-}
-
-int nbc_error_null(const char *call, const char *argument)
-{
-    return nbc_error(NBC_INVALID_PARAM, "%s: %s is NULL", call, argument);
-}
-
-int nbc_check_handles(const char *call, int count, const NBC_Handle handles[])
-{
-    if (count < 0)
-        return nbc_error(NBC_INVALID_PARAM, "%s: count is %d, and must not be negative", call,
-                         count);
-    return count > 0 && !handles ? nbc_error_null(call, "handles") : NBC_OK;
 }
 
 void nbc_warn(const char *format, ...)

@@ -163,9 +163,9 @@ static inline void land(nbc_op *op)
     if (op->persistent)
         return;
 
-    nbc_op *heir = comm->queued ? namesake(op, false) : NULL;
+    nbc_op *heir = comm->queued && op->next ? namesake(op, false) : NULL;
 
-    DL_DELETE(comm->sequence[false].ops, op);
+    DL_DELETE(comm->sequence[false].ops, op); // NOLINT(*NullDereference): a head has a successor
     if (heir) {
         comm->queued--;
         begin_later(heir);
@@ -208,7 +208,7 @@ int nbc_op_collect(nbc_op *op)
     const int result = op->result;
 
     if (result)
-        nbc_error(result, "%s", op->why);
+        nbc_describe_error("%s", op->why);
     op->state = NBC_OP_IDLE;
     op->taken_over = false;
     if (!op->persistent || op->unwanted)

@@ -44,7 +44,7 @@ static bool is_plain(const nbc_piece *piece)
 
 static bool make_room(nbc_layout *layout)
 {
-    if (layout->npieces < layout->capacity)
+    if (layout->pieces && layout->npieces < layout->capacity)
         return true;
 
     const int64_t capacity = nbc_max(1, 2 * (int64_t)layout->capacity);

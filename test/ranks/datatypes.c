@@ -250,7 +250,7 @@ TEST(emptiness_is_judged_by_bytes, 1)
 TEST(mpi_bottom_twice_is_not_in_place, 1)
 {
     enum { MOST = 8 };
-    int out[MOST], in[MOST] = {0}, ones[MOST], zeros[MOST] = {0};
+    int out[MOST] = {0}, in[MOST] = {0}, ones[MOST], zeros[MOST] = {0};
     MPI_Datatype types[2][MOST];
 
     EXPECT(world_size <= MOST);
@@ -346,7 +346,7 @@ TEST(freed_early_and_made_again, 1)
 
 static double awkward(int rank)
 {
-    return (double[]){1e16, 1, -1e16, 1}[rank % 4] * (1 + rank / 4 / 3.0);
+    return (double[]){1e16, 1, -1e16, 1}[rank % 4] * (rank < 4 ? 1 : 4.0 / 3);
 }
 
 TEST(all_ranks_get_the_same_bits, 2)

@@ -33,10 +33,13 @@ static void pick_topology(model *m, uint64_t *seed)
     int left = m->size;
 
     m->ndims = grid ? 1 + random_below(seed, MODEL_MAX_DIMS) : 0;
-    for (int d = 0; d < m->ndims; left /= m->dims[d++]) {
-        for (m->dims[d] = d == m->ndims - 1 ? left : 1 + random_below(seed, left);
-             left % m->dims[d];)
-            m->dims[d]--;
+    for (int d = 0; d < m->ndims; d++) {
+        int length = d == m->ndims - 1 ? left : 1 + random_below(seed, left);
+
+        while (length > 1 && left % length)
+            length--;
+        m->dims[d] = length;
+        left /= length > 1 ? length : 1;
         m->periodic[d] = random_below(seed, 2);
     }
     m->directed = random_below(seed, 2);
