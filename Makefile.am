@@ -14,7 +14,7 @@ ABI = -version-info 0:0:0
 
 lib_LTLIBRARIES = libnbc.la
 noinst_LTLIBRARIES = libplan.la libkernels.la libengine.la libtools.la
-include_HEADERS = nbc/include/nbc.h nbc/include/nbc_sched.h
+include_HEADERS = nbc/include/nbc.h nbc/include/nbc_sched.h nbc/include/nbc_util.h
 pkgconfig_DATA = pkgconfig/nbc.pc
 
 # All that makes and checks schedules, none of which needs MPI.
@@ -39,7 +39,7 @@ libkernels_la_SOURCES = \
 libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libengine_la_LIBADD = libkernels.la
 libengine_la_SOURCES = \
-	sched/pmpi.h sched/clock.h sched/lock.c sched/lock.h \
+	sched/pmpi.h sched/clock.h sched/lock.c sched/lock.h sched/memory.c sched/memory.h \
 	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
@@ -53,13 +53,18 @@ libengine_la_SOURCES = \
 	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
 	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
 	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
+	nbc/core/chain.c nbc/core/chain.h \
 	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
 	nbc/drive/loop.c \
 	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
 	nbc/watch/stall.c nbc/watch/stall.h nbc/watch/trace.c nbc/watch/trace.h \
 	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
 	nbc/api/operation.c nbc/api/schedule.h nbc/api/schedule_record.c nbc/api/schedule_run.c \
-	nbc/api/schedule_check.c
+	nbc/api/schedule_check.c nbc/api/blocking.c nbc/api/blocking.h \
+	nbc/forest/forest.h nbc/forest/edges.c nbc/forest/create.c nbc/forest/plan.c \
+	nbc/forest/start.c nbc/forest/queries.c \
+	nbc/util/allocator.c nbc/util/allocator.h nbc/util/sparse.c nbc/util/uneven.c \
+	nbc/util/extreme.c nbc/util/segmenter.c
 
 libnbc_la_SOURCES =
 libnbc_la_LIBADD = libengine.la libplan.la
@@ -84,9 +89,9 @@ nbc_info_LDADD = libtools.la libengine.la libplan.la
 # The benchmark calls the shared library, as programs do, and takes only helpers from the archives.
 nbc_bench_SOURCES = tools/bench/bench.h tools/bench/main.c tools/bench/measure.c \
 	tools/bench/workload.c tools/bench/contestants.c tools/bench/contestants.h \
-	tools/bench/race.c tools/bench/background.c nbc/core/number.c
-nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
-nbc_bench_LDADD = libtools.la libplan.la libnbc.la -lm
+	tools/bench/race.c tools/bench/background.c tools/bench/forest.c nbc/core/number.c
+nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS) $(PETSC_CFLAGS)
+nbc_bench_LDADD = libtools.la libplan.la libnbc.la $(PETSC_LIBS) -lm
 
 # ---- libuv ----
 
@@ -112,7 +117,7 @@ include_HEADERS += fortran/nbcf.h
 nodist_include_HEADERS = nbc.mod
 pkgconfig_DATA += pkgconfig/nbc-fortran.pc
 libnbc_fortran_la_SOURCES = fortran/convert.c fortran/convert.h fortran/collectives.c \
-	fortran/calls.c fortran/sentinels.f90
+	fortran/calls.c fortran/forests.c fortran/sentinels.f90
 nodist_libnbc_fortran_la_SOURCES = fortran/module.f90
 libnbc_fortran_la_LIBADD = libnbc.la
 libnbc_fortran_la_LDFLAGS = $(ABI)

@@ -29,6 +29,14 @@ AS_IF([test "$with_libuv" != no], [
     AC_DEFINE([HAVE_LIBUV], [1], [Whether libnbc-uv is built.])
 ])
 
+AC_ARG_WITH([petsc], [AS_HELP_STRING([--with-petsc], [let nbc-bench race PetscSF, which must use the same MPI])])
+AS_IF([test "$with_petsc" = yes], [
+    PKG_CHECK_MODULES([PETSC], [PETSc], [],
+        [AC_MSG_ERROR([PETSc is missing; install the package libpetsc-real-dev])])
+    PETSC_CFLAGS=`echo " $PETSC_CFLAGS" | sed 's/ -I/ -isystem /g'`
+    AC_DEFINE([HAVE_PETSC], [1], [Whether nbc-bench races PetscSF.])
+])
+
 NBC_PART([check], [the unit tests, which need Check])
 AS_IF([test "$with_check" != no], [
     PKG_CHECK_MODULES([CHECK], [check], [],

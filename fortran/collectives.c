@@ -3,29 +3,6 @@
 
 #include <nbc_calls.h>
 
-#define F_IN void *
-#define F_OUT void *
-#define F_INT const MPI_Fint *
-#define F_INTS const MPI_Fint *
-#define F_AINTS const MPI_Aint *
-#define F_TYPE const MPI_Fint *
-#define F_SEND_TYPES const MPI_Fint *
-#define F_RECV_TYPES const MPI_Fint *
-#define F_OP const MPI_Fint *
-
-#define FROM_IN(name) nbc_convert_buffer(&c, name, #name)
-#define FROM_OUT(name) nbc_convert_buffer(&c, name, #name)
-#define FROM_INT(name) *(name)
-#define FROM_INTS(name) name
-#define FROM_AINTS(name) name
-#define FROM_TYPE(name) MPI_Type_f2c(*(name))
-#define FROM_SEND_TYPES(name) nbc_convert_types(&c, true, sendbuf, name, c_comm, neighborly)
-#define FROM_RECV_TYPES(name) nbc_convert_types(&c, false, recvbuf, name, c_comm, neighborly)
-#define FROM_OP(name) MPI_Op_f2c(*(name))
-
-#define PARAMETER(kind, name, field) F_##kind name,
-#define ARGUMENT(kind, name, field) FROM_##kind(name),
-
 #define BODY(entry, name, ...)                                                         \
     {                                                                                  \
         __attribute__((unused)) const bool neighborly = #name[0] == 'n';               \

@@ -145,7 +145,8 @@ nbc_fault nbc_rec_seal(nbc_recorder *r, nbc_sched **sealed)
     *sealed = NULL;
     if (!fault) {
         *r->draft = (nbc_sched){1, r->nsteps, r->width, r->scratch_bytes, r->traffic};
-        nbc_sched_fuse(r->draft);
+        if (!r->slots_may_overlap)
+            nbc_sched_fuse(r->draft);
         *sealed = r->draft;
         r->draft = NULL;
     }

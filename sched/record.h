@@ -13,7 +13,8 @@ typedef struct {
     int open, width;
     int64_t scratch_top, scratch_bytes;
     nbc_traffic traffic;
-    uint16_t op; /* for the reduces that follow */
+    uint16_t op;            /* for the reduces that follow */
+    bool slots_may_overlap; /* then nothing is fused */
     nbc_fault fault;
 } nbc_recorder;
 

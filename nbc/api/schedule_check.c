@@ -1,15 +1,11 @@
 /* The collective check of a user's schedule. Rank 0 gathers all of them and runs the checker. */
 #include "nbc/api/schedule.h"
 
+#include "nbc/api/blocking.h"
 #include "sched/check.h"
 
 #include <limits.h>
 #include <stdlib.h>
-
-typedef struct {
-    int result;
-    char why[NBC_MESSAGE_CHARS];
-} verdict;
 
 /* Schedules travel as words, which keeps them aligned where they land. */
 typedef struct {
@@ -19,22 +15,6 @@ typedef struct {
     int64_t *words;
     nbc_sched **scheds;
 } hearing;
-
-static int finish(int started, NBC_Handle *handle)
-{
-    return started ? started : PNBC_Wait(handle, MPI_STATUS_IGNORE);
-}
-
-/* Gives all ranks rank 0's result and message. */
-static int announce(const hearing *h, int result)
-{
-    verdict v = {result};
-    NBC_Handle handle;
-
-    snprintf(v.why, sizeof v.why, "%s", result ? NBC_Last_error() : "");
-    result = finish(PNBC_Ibcast(&v, sizeof v, MPI_BYTE, 0, h->comm, &handle), &handle);
-    return result || !v.result ? result : nbc_error(v.result, "%s", v.why);
-}
 
 static int allocate_lists(hearing *h)
 {
@@ -81,16 +61,16 @@ static int hold(hearing *h, const nbc_sched *mine)
     NBC_Handle handle;
     int result;
 
-    if ((result = announce(h, judges ? allocate_lists(h) : NBC_OK)) ||
-        (result =
-             finish(PNBC_Igather(&words, 1, MPI_INT, h->counts, 1, MPI_INT, 0, h->comm, &handle),
-                    &handle)) ||
-        (result = announce(h, judges ? allocate_words(h) : NBC_OK)) ||
-        (result = finish(PNBC_Igatherv(mine, words, MPI_INT64_T, h->words, h->counts, h->displs,
-                                       MPI_INT64_T, 0, h->comm, &handle),
-                         &handle)))
+    if ((result = nbc_agree(h->comm, judges ? allocate_lists(h) : NBC_OK)) ||
+        (result = nbc_finish(
+             PNBC_Igather(&words, 1, MPI_INT, h->counts, 1, MPI_INT, 0, h->comm, &handle),
+             &handle)) ||
+        (result = nbc_agree(h->comm, judges ? allocate_words(h) : NBC_OK)) ||
+        (result = nbc_finish(PNBC_Igatherv(mine, words, MPI_INT64_T, h->words, h->counts, h->displs,
+                                           MPI_INT64_T, 0, h->comm, &handle),
+                             &handle)))
         return result;
-    return announce(h, judges ? judge(h) : NBC_OK);
+    return nbc_agree(h->comm, judges ? judge(h) : NBC_OK);
 }
 
 /* The groups of an intercommunicator are heard as one, with each still in order. */
@@ -112,7 +92,7 @@ int NBC_Sched_check(NBC_Sched sched, MPI_Comm comm)
     NBC_Handle handle;
 
     /* After the barrier, no peer needs our progress while MPI blocks us. */
-    int result = finish(PNBC_Ibarrier(comm, &handle), &handle);
+    int result = nbc_finish(PNBC_Ibarrier(comm, &handle), &handle);
 
     if (!result && !(result = convene(&h, comm)))
         result = hold(&h, sched ? sched->sealed : NULL);

@@ -31,8 +31,10 @@ int NBC_Sched_create(int nbuffers, NBC_Sched *sched)
         return nbc_return(call, nbc_check_not_negative(nbuffers, "nbuffers"));
     if (!(*sched = malloc(sizeof **sched)))
         return nbc_error_from_fault(NBC_FAULT_MEMORY, call);
-    **sched =
-        (struct NBC_Sched_object){{1, destroy}, .nbuffers = nbuffers, .highest_peer = NBC_NOBODY};
+    **sched = (struct NBC_Sched_object){{1, destroy},
+                                        .recorder.slots_may_overlap = true,
+                                        .nbuffers = nbuffers,
+                                        .highest_peer = NBC_NOBODY};
     return NBC_OK;
 }
 
@@ -260,9 +262,6 @@ static int commit(NBC_Sched s)
         return fault == NBC_FAULT_SCHEDULE ? nbc_error(NBC_BAD_SCHED, "%s", why)
                                            : nbc_error_from_fault(fault, "checking");
     }
-    /* The checker tells slots apart, but a user's buffers and views may be the same memory. */
-    for (nbc_step *step = sealed->steps; step < sealed->steps + sealed->nsteps; step++)
-        step->fused = 0;
     s->sealed = sealed;
     return NBC_OK;
 }

@@ -99,14 +99,21 @@ int nbc_check_count(int64_t count, const char *name, const nbc_layout *layout, i
     return size_of(count, layout, bytes) ? NBC_OK : bad_count(count, name);
 }
 
-static inline int bind(nbc_op *op, int side, uintptr_t base, nbc_layout *layout, int64_t bytes)
+int nbc_bind_buffer(nbc_op *op, const void *buffer, const char *name, nbc_layout *layout,
+                    int64_t bytes)
 {
-    const nbc_slot slot = nbc_slot_at(base, layout, bytes);
+    const nbc_slot slot = nbc_slot_at((uintptr_t)buffer, layout, bytes);
 
-    if (bytes > 0 && nbc_slot_is_null(slot))
-        return refuse_null(op, side, BUF);
+    if (bytes > 0 && (buffer == MPI_IN_PLACE || nbc_slot_is_null(slot)))
+        return nbc_error(NBC_INVALID_PARAM, "%s is %s", name,
+                         buffer == MPI_IN_PLACE ? "MPI_IN_PLACE" : "NULL");
     nbc_op_bind(op, slot);
     return NBC_OK;
+}
+
+static inline int bind(nbc_op *op, int side, uintptr_t base, nbc_layout *layout, int64_t bytes)
+{
+    return nbc_bind_buffer(op, (const void *)base, name_of(op, side, BUF), layout, bytes);
 }
 
 static inline int describe_even(nbc_op *op, int side, const nbc_buffer_args *args,

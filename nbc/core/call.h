@@ -46,6 +46,10 @@ int nbc_check_count(int64_t count, const char *name, const nbc_layout *layout, i
 int nbc_check_type(MPI_Datatype type, const char *name, nbc_layout **layout);
 int nbc_check_op(nbc_reducer *reducer, MPI_Op op, MPI_Datatype type, nbc_layout *layout);
 
+/* Adds the slot for `bytes` at `buffer`, which is called `name`. */
+int nbc_bind_buffer(nbc_op *op, const void *buffer, const char *name, nbc_layout *layout,
+                    int64_t bytes);
+
 /* Whether data that a slot begins with lies where no memory can be. */
 static inline bool nbc_slot_is_null(nbc_slot slot)
 {

@@ -15,7 +15,10 @@ typedef enum {
     NBC_BROKEN, /* set-up failed, and so does every call */
 } nbc_comm_phase;
 
-/* Nonblocking and persistent operations are numbered apart, and have a tag range each. */
+/* The last is for messages that an operation takes from any source. */
+enum { NBC_NONBLOCKING_TAGS, NBC_PERSISTENT_TAGS, NBC_WILDCARD_TAGS, NBC_TAG_RANGES };
+
+/* Nonblocking and persistent operations are numbered apart. */
 typedef struct {
     uint64_t next;
     struct nbc_op *ops; /* in order: those in flight, or the persistent ones until they are freed */
@@ -54,6 +57,12 @@ static inline int nbc_comm_of(MPI_Comm user, nbc_comm **comm)
 static inline int nbc_comm_peers(const nbc_comm *comm)
 {
     return comm->remote_size ? comm->remote_size : comm->size;
+}
+
+static inline int nbc_require_one_group(const nbc_comm *comm)
+{
+    return comm->remote_size ? nbc_error(NBC_INVALID_PARAM, "comm is an intercommunicator")
+                             : NBC_OK;
 }
 
 /* These two ask MPI about the program's communicator, which must not be freed meanwhile. */

@@ -41,6 +41,17 @@ static inline int nbc_check_not_null(const void *pointer, const char *name)
     return pointer ? NBC_OK : nbc_error(NBC_INVALID_PARAM, "%s is NULL", name);
 }
 
+/* `index` is that of an array's element, or -1. */
+static inline int nbc_check_below(int value, int end, const char *name, int index)
+{
+    if (value >= 0 && value < end)
+        return NBC_OK;
+    return index < 0 ? nbc_error(NBC_INVALID_PARAM, "%s is %d, but must be from 0 to %d", name,
+                                 value, end - 1)
+                     : nbc_error(NBC_INVALID_PARAM, "%s[%d] is %d, but must be from 0 to %d", name,
+                                 index, value, end - 1);
+}
+
 /* The way out of an entry point. */
 static inline int nbc_return(const char *call, int code)
 {

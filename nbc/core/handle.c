@@ -83,6 +83,7 @@ void nbc_op_release(nbc_op *op)
     op->comm = NULL;
     op->sched = NULL;
     op->binding = NULL;
+    op->then = NULL;
     op->nslots = 0;
     nbc_op_renew_handle(op);
     LL_PREPEND2(spare, op, next_in_line);

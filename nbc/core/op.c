@@ -1,6 +1,7 @@
 /* The life of an operation, from its place in the order of calls to its result. */
 #include "nbc/core/op.h"
 
+#include "nbc/core/chain.h"
 #include "nbc/core/engine.h"
 #include "nbc/core/setup.h"
 #include "nbc/drive/progress.h"
@@ -44,13 +45,11 @@ static nbc_op *namesake(const nbc_op *op, bool before)
     return NULL;
 }
 
-int nbc_op_run_result(const nbc_op *op)
+NBC_COLD static int run_error(const nbc_op *op)
 {
     const nbc_run *run = &op->run;
     const nbc_step *step = run->faulty;
 
-    if (!run->fault)
-        return NBC_OK;
     if (run->fault == NBC_FAULT_MPI)
         return nbc_error_from_mpi((int)run->detail,
                                   nbc_is_transfer(step) ? "a send or receive" : "the op");
@@ -69,30 +68,30 @@ int nbc_op_run_result(const nbc_op *op)
 static void run_finished(nbc_run *run)
 {
     nbc_op *op = NBC_OWNER(run, nbc_op, run);
+    nbc_continuation *then = op->then;
 
-    if (op->then)
-        op->then(op);
-    else
-        nbc_op_complete(op, run->fault ? nbc_op_run_result(op) : NBC_OK);
+    op->then = NULL;
+
+    const int result = run->fault ? run_error(op) : then ? then(op) : NBC_OK;
+
+    if (result != NBC_CONTINUE)
+        nbc_op_complete(op, result);
 }
 
-/* Tags begin at a point that the context sets. MPI reuses its own contexts, and a message that a
- * refused call left behind must not be taken for one of a later communicator. */
 static int bind_run(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
 {
-    const nbc_comm *comm = op->comm;
-    const uint64_t range = op->persistent ? comm->tag_mask + 1U : 0;
+
     nbc_run *run = &op->run;
 
     run->sched = sched;
     run->slots = slots;
-    run->route = &comm->route;
-    run->tag = (int)(range + ((comm->route.context + op->number) & comm->tag_mask));
+    run->route = &op->comm->route;
+    run->tag = nbc_op_tag(op, op->persistent ? NBC_PERSISTENT_TAGS : NBC_NONBLOCKING_TAGS);
     run->finished = run_finished;
     return nbc_run_reserve(run) ? nbc_error_from_fault(NBC_FAULT_MEMORY, "scratch") : NBC_OK;
 }
 
-int nbc_op_chain(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
+int nbc_op_enqueue(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
 {
     const int result = bind_run(op, sched, slots);
 
@@ -124,7 +123,7 @@ static inline int begin(nbc_op *op, bool at_once)
     if (nbc_settings[NBC_SET_CHECK])
         return nbc_crosscheck_begin(op);
     if (!at_once)
-        return nbc_op_chain(op, op->sched, op->slots);
+        return nbc_op_enqueue(op, op->sched, op->slots);
     result = bind_run(op, op->sched, op->slots);
     if (result == NBC_OK)
         nbc_run_start(&op->run);
@@ -158,6 +157,8 @@ static inline void land(nbc_op *op)
     nbc_comm *comm = op->comm;
 
     nbc_in_flight--;
+    if (op->stage || op->inquiry)
+        nbc_chain_end(op);
     if (nbc_tracing)
         nbc_trace_end(op);
     if (op->persistent)
@@ -216,15 +217,11 @@ int nbc_op_collect(nbc_op *op)
     return result;
 }
 
-static inline int launch(const char *call, MPI_Comm user, bool persistent, nbc_describer *describe,
+static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_describer *describe,
                          const void *arguments, NBC_Handle *handle)
 {
-    nbc_comm *comm;
     nbc_op *op;
-    int result = nbc_comm_of(user, &comm);
-
-    if (result)
-        return result;
+    int result;
 
     /* Both of these come before any refusal, as the other ranks may not be refused. */
     const uint64_t number = comm->sequence[persistent].next++;
@@ -259,12 +256,29 @@ static inline int launch(const char *call, MPI_Comm user, bool persistent, nbc_d
 int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *describe,
                const void *arguments, NBC_Handle *handle)
 {
+    nbc_comm *state;
+
     if (handle)
         *handle = NBC_REQUEST_NULL;
     nbc_enter();
 
-    const int result = launch(call, comm, persistent, describe, arguments, handle);
+    int result = nbc_comm_of(comm, &state);
 
+    result = result ? result : launch(call, state, persistent, describe, arguments, handle);
+    nbc_leave();
+    return nbc_return(call, result);
+}
+
+int nbc_launch_on(const char *call, nbc_comm *comm, nbc_describer *describe, const void *arguments,
+                  NBC_Handle *handle)
+{
+    if (handle)
+        *handle = NBC_REQUEST_NULL;
+    nbc_enter();
+
+    int result = nbc_require_mpi();
+
+    result = result ? result : launch(call, comm, false, describe, arguments, handle);
     nbc_leave();
     return nbc_return(call, result);
 }

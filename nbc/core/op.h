@@ -16,6 +16,9 @@ typedef enum {
 
 typedef struct nbc_op nbc_op;
 
+/* Is called when a run has ended well. Returns the operation's result, or NBC_CONTINUE. */
+typedef int nbc_continuation(nbc_op *op);
+
 /* An object, such as a user's schedule, that the operations made from it keep alive. */
 typedef struct nbc_binding {
     int references;
@@ -50,9 +53,11 @@ struct nbc_op {
     int nslots; /* those whose layouts it holds references to */
     size_t shape_room, slots_room;
 
-    /* If set, takes over when a run ends, and either chains another or completes the operation. */
-    void (*then)(nbc_op *op);
-    void *chain;
+    /* Further runs under the same tag; see chain.h. */
+    nbc_continuation *then;
+    nbc_sched *stage;
+    nbc_slot stage_slots[3];
+    void *inquiry; /* NBC_CHECK's, from malloc */
 
     void (*done)(int result, void *arg);
     void *done_arg;
@@ -127,6 +132,10 @@ typedef int nbc_describer(nbc_op *op, const void *arguments);
 int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *describe,
                const void *arguments, NBC_Handle *handle);
 
+/* The same for a nonblocking call on a communicator's state, which may outlive the communicator. */
+int nbc_launch_on(const char *call, nbc_comm *comm, nbc_describer *describe, const void *arguments,
+                  NBC_Handle *handle);
+
 /* For an idle operation, which stays idle if this fails. */
 int nbc_op_start(nbc_op *op);
 
@@ -139,11 +148,17 @@ int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched);
 /* Gives an operation on a ready communicator the schedule of its shape, unless it has one. */
 NBC_OUTLINED int nbc_op_need_schedule(nbc_op *op);
 
-/* For `then`: runs another schedule under the same tag, from the next pass on. */
-int nbc_op_chain(nbc_op *op, const nbc_sched *sched, nbc_slot *slots);
+/* Runs a schedule under the operation's tag, from the next pass on. */
+int nbc_op_enqueue(nbc_op *op, const nbc_sched *sched, nbc_slot *slots);
 
-/* The result of the run that has just ended. */
-NBC_COLD int nbc_op_run_result(const nbc_op *op);
+/* The operation's tag in one of the ranges. They begin at a point that the context sets: MPI reuses
+ * its own contexts, and a message that a refused call left behind must not meet a later one. */
+static inline int nbc_op_tag(const nbc_op *op, uint32_t range)
+{
+    const uint32_t mask = op->comm->tag_mask;
+
+    return (int)(range * (mask + 1) + ((op->comm->route.context + op->number) & mask));
+}
 
 /* An error's text is taken from the last error. */
 void nbc_op_complete(nbc_op *op, int result);

@@ -38,7 +38,7 @@ static const row rows[NBC_NSETTINGS] = {
     [NBC_SET_CHECK] = {"CHECK", "0", "compare each call's arguments across ranks before running it",
                        FLAG},
     [NBC_SET_TAG_RANGE] = {"TAG_RANGE", "1G",
-                           "tags to cycle through, at most half of MPI's; for tests", NUMBER, 1,
+                           "tags to cycle through, at most a third of MPI's; for tests", NUMBER, 1,
                            GIB},
     [NBC_SET_SHM] = {"SHM", "1", "use shared memory within a node; 0 sends everything through MPI",
                      FLAG},

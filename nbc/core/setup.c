@@ -9,7 +9,6 @@
 #include <xxhash.h>
 
 #include <stdlib.h>
-#include <utlist.h>
 
 typedef struct {
     uint64_t node, settings;
@@ -21,17 +20,16 @@ typedef struct {
  * intercommunicator each group learns the other's. */
 enum { FIRST_CONTEXT, DISSENTER, UNLINKED, VERDICT_FIELDS };
 
-typedef struct nbc_setup {
+typedef struct {
+    nbc_poller poller;
     nbc_comm *comm;
     enum { DUPLICATING, EXCHANGING, AGREEING } stage;
     MPI_Request request;
     MPI_Comm duplicate;
     int64_t mine[VERDICT_FIELDS], agreed[VERDICT_FIELDS];
-    struct nbc_setup *prev, *next;
+
     card own, cards[];
 } setup;
-
-setup *nbc_setups;
 
 static uint64_t node_identity(void)
 {
@@ -102,7 +100,7 @@ static int lay_route(const setup *s)
     return NBC_OK;
 }
 
-/* Each of the two sequences gets a power of two of MPI's tags. */
+/* Each range of tags is a power of two of them. */
 static uint32_t tag_mask(void)
 {
     const int *highest = NULL;
@@ -110,8 +108,8 @@ static uint32_t tag_mask(void)
 
     PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
 
-    const int64_t tags =
-        nbc_min(nbc_settings[NBC_SET_TAG_RANGE], ((found ? *highest : INT16_MAX) + 1LL) / 2);
+    const int64_t tags = nbc_min(nbc_settings[NBC_SET_TAG_RANGE],
+                                 ((found ? *highest : INT16_MAX) + 1LL) / NBC_TAG_RANGES);
 
     return (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
 }
@@ -143,15 +141,16 @@ static void settle(nbc_comm *comm, int result)
 
 static void end(setup *s, int result)
 {
-    DL_DELETE(nbc_setups, s);
+    nbc_poller_remove(&s->poller);
     nbc_in_flight--;
     settle(s->comm, result);
     nbc_comm_release(s->comm);
     free(s);
 }
 
-static bool advance(setup *s)
+static bool advance(nbc_poller *poller)
 {
+    setup *s = NBC_OWNER(poller, setup, poller);
     int done = 0, error = PMPI_Test(&s->request, &done, MPI_STATUS_IGNORE);
 
     if (!error && !done)
@@ -165,16 +164,6 @@ static bool advance(setup *s)
     if (error)
         end(s, nbc_error_from_mpi(error, "setting up comm"));
     return true;
-}
-
-bool nbc_setups_advance(void)
-{
-    bool moved = false;
-    setup *s, *next;
-
-    DL_FOREACH_SAFE (nbc_setups, s, next)
-        moved |= advance(s);
-    return moved;
 }
 
 /* Duplication runs the program's attribute callbacks, so it holds no lock. */
@@ -205,7 +194,8 @@ void nbc_setup_begin(nbc_comm *comm)
 
     const int error = duplicate(s, comm->user);
 
-    DL_APPEND(nbc_setups, s);
+    s->poller.advance = advance;
+    nbc_poller_add(&s->poller);
     nbc_work_began();
     if (error)
         end(s, nbc_error_from_mpi(error, "MPI_Comm_idup"));

@@ -9,9 +9,4 @@
  * duplication is unsafe. */
 NBC_COLD void nbc_setup_begin(nbc_comm *comm);
 
-extern struct nbc_setup *nbc_setups;
-
-/* Returns whether any of them moved. */
-NBC_COLD bool nbc_setups_advance(void);
-
 #endif

@@ -1,11 +1,10 @@
 #include "nbc/drive/progress.h"
 
 #include "nbc/core/engine.h"
-#include "nbc/core/setup.h"
 #include "nbc/watch/stall.h"
 
 #include <sched.h>
-#include <time.h>
+#include <utlist.h>
 
 enum {
     SPINS = 64,                     /* a few microseconds: more than a peer's usual reply takes */
@@ -20,6 +19,29 @@ nbc_driver nbc_thread_driver, nbc_loop_driver;
 
 static nbc_op *first_due, *last_due;
 static int ndue;
+static nbc_poller *pollers;
+
+void nbc_poller_add(nbc_poller *poller)
+{
+    DL_APPEND(pollers, poller);
+}
+
+void nbc_poller_remove(nbc_poller *poller)
+{
+    if (poller->prev)
+        DL_DELETE(pollers, poller);
+    poller->prev = NULL;
+}
+
+NBC_OUTLINED static bool advance_pollers(void)
+{
+    nbc_poller *poller, *next;
+    bool moved = false;
+
+    DL_FOREACH_SAFE (pollers, poller, next)
+        moved |= poller->advance(poller);
+    return moved;
+}
 
 void nbc_callback_due(nbc_op *op)
 {
@@ -69,7 +91,7 @@ bool nbc_has_work(nbc_pass_kind kind)
 
 bool nbc_pass(nbc_pass_kind kind)
 {
-    bool moved = nbc_setups && nbc_setups_advance();
+    bool moved = pollers && advance_pollers();
 
     moved |= nbc_run_pass();
     return (may_call_back(kind) && call_back(kind)) || moved;

@@ -36,6 +36,18 @@ static inline void nbc_work_began(void)
     nbc_rouse(&nbc_loop_driver);
 }
 
+/* Work that no schedule describes, and that every pass therefore asks after. `advance` keeps the
+ * lock, may remove its own poller, and returns whether it moved. */
+typedef struct nbc_poller {
+    bool (*advance)(struct nbc_poller *poller);
+    struct nbc_poller *prev, *next;
+} nbc_poller;
+
+void nbc_poller_add(nbc_poller *poller);
+
+/* Accepts one that is zero, or was removed before. */
+void nbc_poller_remove(nbc_poller *poller);
+
 /* Queues a finished operation that was taken over. */
 void nbc_callback_due(nbc_op *op);
 

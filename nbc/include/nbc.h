@@ -198,6 +198,88 @@ NBC_PUBLIC int NBC_Comm_neighbors_count(MPI_Comm comm, int *indegree, int *outde
 NBC_PUBLIC int NBC_Comm_neighbors(MPI_Comm comm, int maxindegree, int sources[], int *sourceweights,
                                   int maxoutdegree, int destinations[], int *destweights);
 
+/* ---- Star forests ----
+ *
+ * Each rank owns `nroots` roots and some leaves. Leaf i sits at leaf_index[i] of the leaf array (at
+ * i if that is NULL), and hangs from root root_index[i] of rank root_rank[i]. A unit is the type of
+ * one entry; the two units have one signature, and may differ in layout. Entries with no edge are
+ * never touched, so roots and leaves may share an array. A root takes its leaves by ascending rank,
+ * and then in the order given. The calls take their place in the communicator's order. */
+
+typedef struct NBC_Forest_object *NBC_Forest;
+
+/* Collective and blocking. A bad entry on any rank makes it fail on all. */
+NBC_PUBLIC int NBC_Forest_create(int nroots, int nleaves, const int leaf_index[],
+                                 const int root_rank[], const int root_index[], MPI_Comm comm,
+                                 NBC_Forest *forest);
+
+/* The same, where both sides are known. peers[i] gets the next sendcounts[i] of send_rows, which
+ * are roots below `nrows`, and fills the next recvcounts[i] of recv_rows, which are leaves. */
+NBC_PUBLIC int NBC_Forest_create_rows(int nrows, int npeers, const int peers[],
+                                      const int sendcounts[], const int send_rows[],
+                                      const int recvcounts[], const int recv_rows[], MPI_Comm comm,
+                                      NBC_Forest *forest);
+
+/* leaf = leaf op root; MPI_REPLACE copies. A user's op is given leaf_unit. */
+NBC_TWINS(Iforest_bcast,
+          (const void *roots, MPI_Datatype root_unit, void *leaves, MPI_Datatype leaf_unit,
+           MPI_Op op, NBC_Forest forest, NBC_Handle *handle));
+
+/* root = root op each of its leaves. A user's op is given root_unit. */
+NBC_TWINS(Iforest_reduce,
+          (const void *leaves, MPI_Datatype leaf_unit, void *roots, MPI_Datatype root_unit,
+           MPI_Op op, NBC_Forest forest, NBC_Handle *handle));
+
+/* The reduce; and each leaf's entry of `fetched` gets what its root held just before its turn. */
+NBC_TWINS(Iforest_fetch_and_op,
+          (const void *leaves, void *fetched, MPI_Datatype leaf_unit, void *roots,
+           MPI_Datatype root_unit, MPI_Op op, NBC_Forest forest, NBC_Handle *handle));
+
+/* Copies the rows of a dense matrix that are roots to the rows of another that are leaves. `order`
+ * is MPI_ORDER_C or MPI_ORDER_FORTRAN, and the leading dimensions count elements. */
+NBC_TWINS(Iforest_gather_rows,
+          (const void *roots, int root_ld, void *leaves, int leaf_ld, int ncolumns,
+           MPI_Datatype element, int order, NBC_Forest forest, NBC_Handle *handle));
+
+/* Local, like the queries below. Operations in flight keep what they need. */
+NBC_PUBLIC int NBC_Forest_free(NBC_Forest *forest);
+
+/* The number of leaves that hang from each of the `nroots` roots. */
+NBC_PUBLIC int NBC_Forest_degrees(NBC_Forest forest, int degrees[]);
+
+/* The other ranks that own roots of our leaves, and those that have leaves on our roots, in rank
+ * order. Either list may be NULL. */
+NBC_PUBLIC int NBC_Forest_neighbors_count(NBC_Forest forest, int *nroot_ranks, int *nleaf_ranks);
+NBC_PUBLIC int NBC_Forest_neighbors(NBC_Forest forest, int root_ranks[], int leaf_ranks[]);
+
+/* One of the four counters of messages and bytes below, for the operations started on this forest.
+ */
+NBC_PUBLIC int NBC_Forest_get_counter(NBC_Forest forest, int counter, uint64_t *value);
+
+/* ---- Sparse exchange ---- */
+
+/* How ranks find their senders: at a cost that follows their neighbours and log p; by an alltoall;
+ * or by whichever suits the number of pairs that talk. All ranks pass the same. */
+enum { NBC_EXCHANGE_AUTO, NBC_EXCHANGE_SPARSE, NBC_EXCHANGE_DENSE };
+
+/* The blocks that came, by ascending rank. `data` holds them one after another, as an array of the
+ * call's datatype. */
+typedef struct {
+    int nsources;
+    int *sources, *counts;
+    MPI_Count total;
+    void *data;
+} NBC_Received;
+
+/* Collective. dests[i], which must all differ, gets counts[i] elements from displs[i] on, even
+ * none. `received` is filled at completion, and must stay where it is until then. */
+NBC_TWINS(Isparse_exchange, (const void *sendbuf, int ndests, const int dests[], const int counts[],
+                             const int displs[], MPI_Datatype datatype, NBC_Received *received,
+                             int policy, MPI_Comm comm, NBC_Handle *handle));
+
+/* Local. It leaves `received` empty, as a failed exchange does. */
+NBC_PUBLIC int NBC_Received_free(NBC_Received *received);
+
 /* ---- Counters ---- */
 
 #define NBC_COUNTERS(X)                                 \

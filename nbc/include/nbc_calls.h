@@ -67,6 +67,20 @@
     ARG_RECVBUF(A) ARG_RECVCOUNTS(A) A(AINTS, rdispls, recv.wide_displs) ARG_RECVTYPES(A)
 #define NBC_ARGS_cart_shift_xchg(A) \
     ARG_SEND(A) ARG_RECV(A) A(INT, direction, direction) A(INT, disp, disp)
+
+/* These take a forest in the place of the communicator. */
+#define NBC_FOREST_CALLS(X) X(forest_bcast) X(forest_reduce) X(forest_fetch_and_op) X(forest_gather_rows)
+
+#define NBC_ARGS_forest_bcast(A) \
+    A(IN, roots, ) A(TYPE, root_unit, ) A(OUT, leaves, ) A(TYPE, leaf_unit, ) A(OP, op, )
+#define NBC_ARGS_forest_reduce(A) \
+    A(IN, leaves, ) A(TYPE, leaf_unit, ) A(OUT, roots, ) A(TYPE, root_unit, ) A(OP, op, )
+#define NBC_ARGS_forest_fetch_and_op(A) \
+    A(IN, leaves, ) A(OUT, fetched, ) A(TYPE, leaf_unit, ) A(OUT, roots, ) A(TYPE, root_unit, ) \
+    A(OP, op, )
+#define NBC_ARGS_forest_gather_rows(A) \
+    A(IN, roots, ) A(INT, root_ld, ) A(OUT, leaves, ) A(INT, leaf_ld, ) A(INT, ncolumns, ) \
+    A(TYPE, element, ) A(INT, order, )
 // clang-format on
 
 #endif

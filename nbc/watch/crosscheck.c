@@ -2,6 +2,8 @@
  * and an allgather of the complaints that any of them then has. */
 #include "nbc/watch/crosscheck.h"
 
+#include "nbc/core/chain.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -14,8 +16,7 @@ typedef struct {
 } claim;
 
 typedef struct {
-    nbc_sched *sched;
-    nbc_slot slots[3];
+    nbc_continuation *then; /* the operation's own */
     claim *made, *heard;
     char (*complaints)[COMPLAINT_CHARS];
     char complaint[NBC_MESSAGE_CHARS];
@@ -118,86 +119,49 @@ static void compare_traffic(const nbc_comm *comm, inquiry *q)
         }
 }
 
-static void close_inquiry(nbc_op *op)
+static int hear_complaints(nbc_op *op)
 {
-    inquiry *q = op->chain;
+    inquiry *q = op->inquiry;
 
-    nbc_sched_release(q->sched);
-    free(q);
-    op->then = NULL;
-}
-
-static int exchange(nbc_op *op, nbc_collective_id id, const void *from, void *into, int64_t bytes,
-                    void (*then)(nbc_op *))
-{
-    const nbc_comm *comm = op->comm;
-    inquiry *q = op->chain;
-    nbc_shape shape = {.block_bytes = {bytes, bytes},
-                       .unit = 1,
-                       .rank = comm->rank,
-                       .size = comm->size,
-                       .remote_size = comm->remote_size,
-                       .collective = (uint8_t)id,
-                       .commutative = true};
-
-    for (int side = 0; side < 2; side++)
-        shape.blocks[side] = nbc_shape_count_blocks(&shape, side, 0);
-    q->slots[1] = nbc_place_of(from).slot;
-    q->slots[2] = nbc_place_of(into).slot;
-    op->then = then;
-    nbc_sched_release(q->sched);
-
-    const int result = nbc_sched_for(&shape, &q->sched);
-
-    return result ? result : nbc_op_chain(op, q->sched, q->slots);
-}
-
-static void hear_complaints(nbc_op *op)
-{
-    const inquiry *q = op->chain;
-    int result = nbc_op_run_result(op);
-
-    for (int peer = 0; !result && peer < nbc_comm_peers(op->comm); peer++)
+    for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++)
         if (q->complaints[peer][0])
-            result =
-                nbc_error(NBC_MISMATCH, "NBC_CHECK: %.*s", COMPLAINT_CHARS, q->complaints[peer]);
-    close_inquiry(op);
-    if (result || (result = nbc_op_chain(op, op->sched, op->slots)))
-        nbc_op_complete(op, result);
+            return nbc_error(NBC_MISMATCH, "NBC_CHECK: %.*s", COMPLAINT_CHARS, q->complaints[peer]);
+    op->then = q->then;
+    nbc_chain_end(op);
+
+    const int result = nbc_op_enqueue(op, op->sched, op->slots);
+
+    return result ? result : NBC_CONTINUE;
 }
 
-static void hear_claims(nbc_op *op)
+static int hear_claims(nbc_op *op)
 {
-    inquiry *q = op->chain;
-    int result = nbc_op_run_result(op), field = 0;
+    inquiry *q = op->inquiry;
+    int field = 0;
 
-    while (!result && field < FIELDS && !compare_field(op->comm, q, field))
+    while (field < FIELDS && !compare_field(op->comm, q, field))
         field++;
     if (field == FIELDS)
         compare_traffic(op->comm, q);
-    if (result || (result = exchange(op, NBC_ID_allgather, q->complaint, q->complaints,
-                                     COMPLAINT_CHARS, hear_complaints))) {
-        close_inquiry(op);
-        nbc_op_complete(op, result);
-    }
+    return nbc_chain_collective(op, NBC_ID_allgather, 0, q->complaint, q->complaints,
+                                COMPLAINT_CHARS, hear_complaints);
 }
 
 int nbc_crosscheck_begin(nbc_op *op)
 {
     const size_t peers = (size_t)nbc_comm_peers(op->comm);
-    inquiry *q = calloc(1, sizeof *q + peers * (2 * sizeof(claim) + COMPLAINT_CHARS));
+    inquiry *q = op->inquiry = calloc(1, sizeof *q + peers * (2 * sizeof(claim) + COMPLAINT_CHARS));
 
     if (!q)
         return nbc_error_from_fault(NBC_FAULT_MEMORY, "NBC_CHECK");
+    q->then = op->then;
     q->made = (claim *)(q + 1);
     q->heard = q->made + peers;
     q->complaints = (void *)(q->heard + peers);
-    op->chain = q;
     make_claims(op, q->made);
 
-    const int result = exchange(op, NBC_ID_alltoall, q->made, q->heard, sizeof(claim), hear_claims);
+    const int result =
+        nbc_chain_collective(op, NBC_ID_alltoall, 0, q->made, q->heard, sizeof(claim), hear_claims);
 
-    if (result)
-        close_inquiry(op);
-    return result;
+    return result == NBC_CONTINUE ? NBC_OK : result;
 }

@@ -114,3 +114,20 @@ nbc_layout *nbc_layout_repeat(nbc_layout *inner, int64_t count, int64_t stride, 
     nbc_layout_add(layout, 0, inner, count, stride);
     return nbc_layout_finish(layout, extent);
 }
+
+nbc_layout *nbc_layout_index(nbc_layout *inner, const int *indices)
+{
+    nbc_layout *layout = nbc_layout_repeat(inner, 1, 0, inner->extent);
+
+    if (layout) {
+        const bool plain = layout->npieces == 1 && is_plain(layout->pieces);
+
+        layout->stream = (nbc_piece){plain ? layout->pieces->offset : 0,
+                                     0,
+                                     inner->extent,
+                                     inner->size,
+                                     .inner = plain ? NULL : layout,
+                                     .indices = indices};
+    }
+    return layout;
+}

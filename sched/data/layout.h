@@ -3,7 +3,7 @@
 #ifndef NBC_SCHED_LAYOUT_H
 #define NBC_SCHED_LAYOUT_H
 
-#include "sched/base.h"
+#include "sched/kernel/kernel.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +14,7 @@ typedef struct {
     int64_t offset, count, stride, bytes;
     int64_t packed_before; /* the bytes of the earlier pieces */
     nbc_layout *inner;     /* of one repetition, or NULL if that is plain bytes */
+    const int *indices;    /* in a stream only: repetition i lies indices[i] strides along */
 } nbc_piece;
 
 /* Immutable once finished. References are atomic, as MPI drops its own from any thread. */
@@ -37,6 +38,10 @@ nbc_layout *nbc_layout_finish(nbc_layout *layout, int64_t extent);
 
 /* `count` of `inner`, as a finished layout of the given extent. */
 nbc_layout *nbc_layout_repeat(nbc_layout *inner, int64_t count, int64_t stride, int64_t extent);
+
+/* A layout whose stream is the entries `indices` of an array of `inner`, and which is good for a
+ * slot only. An index may repeat. The list must outlive the layout. */
+nbc_layout *nbc_layout_index(nbc_layout *inner, const int *indices);
 
 static inline nbc_layout *nbc_layout_retain(nbc_layout *layout)
 {
@@ -88,6 +93,9 @@ static inline char *nbc_address(nbc_place place)
 
 NBC_OUTLINED void nbc_pack(void *packed, nbc_place from, int64_t bytes);
 NBC_OUTLINED void nbc_unpack(nbc_place into, const void *packed, int64_t bytes);
+/* into = into op packed, one run of bytes after another, so no element may have a hole. */
+void nbc_accumulate(nbc_place into, const void *packed, int64_t bytes, nbc_kernel *kernel);
+
 void nbc_copy(nbc_place into, nbc_place from, int64_t bytes);
 
 #endif

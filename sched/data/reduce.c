@@ -106,11 +106,40 @@ static bool packed_is_native(nbc_layout *layout)
     return !slot.layout && slot.base == 0;
 }
 
+/* An index may repeat, so each entry is finished before the next is read. */
+static nbc_fault reduce_entries(const nbc_reducer *reducer, nbc_place out, nbc_place b,
+                                int64_t bytes, void *workspace)
+{
+    const nbc_piece *stream = &out.slot.layout->stream;
+    nbc_layout entry = {.stream = *stream};
+    nbc_fault fault = NBC_FAULT_NONE;
+
+    entry.stream.indices = NULL;
+    for (int64_t done = 0, taken; !fault && done < bytes; done += taken) {
+        const int64_t index = stream->indices[(out.offset + done) / stream->bytes];
+        const nbc_place place = {
+            nbc_slot_at(out.slot.base + (uintptr_t)(index * stream->stride), &entry, stream->bytes),
+            (out.offset + done) % stream->bytes};
+
+        taken = nbc_min(bytes - done, stream->bytes - place.offset);
+        fault = nbc_reduce(reducer, place, place, nbc_place_after(b, done), taken, workspace);
+    }
+    return fault;
+}
+
 nbc_fault nbc_reduce(const nbc_reducer *reducer, nbc_place out, nbc_place a, nbc_place b,
                      int64_t bytes, void *workspace)
 {
     const bool plain = !out.slot.layout && !a.slot.layout && !b.slot.layout;
+    const bool updates =
+        out.slot.layout && out.slot.layout == a.slot.layout && nbc_address(out) == nbc_address(a);
 
+    if (updates && !b.slot.layout && nbc_reducer_streams(reducer)) {
+        nbc_accumulate(out, nbc_address(b), bytes, reducer->kernel);
+        return NBC_FAULT_NONE;
+    }
+    if (updates && out.slot.layout->stream.indices)
+        return reduce_entries(reducer, out, b, bytes, workspace);
     if (reducer->kernel) {
         if (plain)
             reducer->kernel(nbc_address(out), nbc_address(a), nbc_address(b), (size_t)bytes);

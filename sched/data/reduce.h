@@ -19,10 +19,17 @@ typedef struct {
  * NBC_FAULT_TYPE if it is predefined and the type has no one kind of element that any op takes. */
 nbc_fault nbc_reducer_bind(nbc_reducer *reducer, MPI_Op op, MPI_Datatype type, nbc_layout *layout);
 
+/* Whether it has a kernel for elements with no holes, of a size that divides 32 bytes. */
+static inline bool nbc_reducer_streams(const nbc_reducer *reducer)
+{
+    return reducer->kernel && (reducer->unit & (reducer->unit - 1)) == 0;
+}
+
 /* The memory that nbc_reduce needs as its workspace. */
 int64_t nbc_reducer_workspace(const nbc_reducer *reducer);
 
-/* out = a op b over whole units. `out` may be exactly either operand. */
+/* out = a op b over whole units. `out` may be exactly either operand; if it is indexed, it is `a`.
+ */
 nbc_fault nbc_reduce(const nbc_reducer *reducer, nbc_place out, nbc_place a, nbc_place b,
                      int64_t bytes, void *workspace);
 

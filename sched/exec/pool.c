@@ -1,7 +1,8 @@
 #include "sched/exec/pool.h"
 
+#include "sched/memory.h"
+
 #include <stdalign.h>
-#include <stdlib.h>
 
 /* A block of class c holds 2^c bytes. Pages that are never touched cost nothing. */
 enum { SMALLEST_CLASS = 9, CLASSES = 48, MOST_IDLE_BYTES = 512 * MIB };
@@ -30,7 +31,7 @@ void *nbc_pool_take(size_t bytes)
         idle_bytes -= (size_t)1 << size_class;
         return taken->memory;
     }
-    taken = aligned_alloc(NBC_CACHE_LINE, sizeof *taken + ((size_t)1 << size_class));
+    taken = nbc_allocate("scratch", sizeof *taken + ((size_t)1 << size_class));
     if (!taken)
         return NULL;
     taken->size_class = size_class;
@@ -46,7 +47,7 @@ void nbc_pool_give(void *memory)
     const size_t bytes = (size_t)1 << given->size_class;
 
     if (idle_bytes + bytes > MOST_IDLE_BYTES) {
-        free(given);
+        nbc_deallocate(given);
         return;
     }
     given->next = idle[given->size_class];
@@ -61,7 +62,7 @@ void nbc_pool_drain(void)
             block *first = idle[size_class];
 
             idle[size_class] = first->next;
-            free(first);
+            nbc_deallocate(first);
         }
     idle_bytes = 0;
 }

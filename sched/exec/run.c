@@ -137,10 +137,7 @@ static inline nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *b
 
 static inline void finish(nbc_run *run)
 {
-    for (int way = 0; way < 2; way++) {
-        nbc_total_traffic.messages[way] += run->sched->traffic.messages[way];
-        nbc_total_traffic.bytes[way] += run->sched->traffic.bytes[way];
-    }
+    nbc_traffic_add(&nbc_total_traffic, &run->sched->traffic);
     if (run->transfers != run->own.transfers)
         nbc_pool_give(run->transfers);
     run->finished(run);
@@ -170,7 +167,7 @@ static bool advance(nbc_run *run)
 nbc_fault nbc_run_reserve(nbc_run *run)
 {
     const nbc_sched *sched = run->sched;
-    const size_t unit = (size_t)run->reducers->unit;
+
     const size_t scratch_at = ((size_t)sched->width * sizeof(nbc_transfer) + NBC_CACHE_LINE - 1) /
                               NBC_CACHE_LINE * NBC_CACHE_LINE;
     const size_t bytes = scratch_at + (size_t)(sched->scratch_bytes + run->workspace_bytes);
@@ -180,9 +177,7 @@ nbc_fault nbc_run_reserve(nbc_run *run)
         return NBC_FAULT_MEMORY;
     run->transfers = (void *)memory;
     run->slots[NBC_SCRATCH] = nbc_place_of(memory + scratch_at).slot;
-    run->fold = run->plain && unit <= NBC_FOLD_UNIT && (unit & (unit - 1)) == 0
-                    ? run->reducers->kernel
-                    : NULL;
+    run->fold = run->plain && nbc_reducer_streams(run->reducers) ? run->reducers->kernel : NULL;
     run->fault = NBC_FAULT_NONE;
     run->step = sched->steps;
     run->end = sched->steps + sched->nsteps;

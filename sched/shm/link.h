@@ -14,9 +14,6 @@
 
 #include <sys/types.h>
 
-/* Fragments are cut at multiples of this, so a fold's elements must divide it. */
-enum { NBC_FOLD_UNIT = 32 };
-
 typedef struct nbc_message {
     /* The caller's. */
     uint64_t context;
@@ -26,7 +23,8 @@ typedef struct nbc_message {
     nbc_place data;
     int64_t bytes;
     nbc_kernel *fold; /* if set, a receive stores `incoming op operand`, or the reverse */
-    const char *operand;
+    const char
+        *operand; /* fragments are cut at multiples of 32 bytes, which elements must divide */
     bool incoming_first;
     void (*done)(struct nbc_message *message);
 

@@ -26,3 +26,31 @@ if (ierr /= NBC_OK .or. in(ranks) /= 10 * (ranks - 1) + me) error stop 'alltoall
 call NBC_Ibcast(grid(2, :), 4, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD, requests(1), ierr)
 call NBC_Last_error(why)
 if (ierr /= NBC_INVALID_PARAM .or. index(why, 'buffer is an array section') == 0) error stop why
+
+! Every rank has one leaf on root 1 of rank 0.
+block
+    integer :: forest, degrees(2), nroot_ranks, nleaf_ranks
+    integer(kind=8) :: sent
+
+    call NBC_Forest_create(2, 1, MPI_BOTTOM, [0], [1], MPI_COMM_WORLD, forest, ierr)
+    out = 100
+    scalar = 1
+    call NBC_Iforest_fetch_and_op(scalar, in, MPI_INTEGER, out, MPI_INTEGER, MPI_SUM, forest, requests(1), ierr)
+    call NBC_Wait(requests(1), ierr)
+    if (ierr /= NBC_OK .or. in(1) /= 100 + me) error stop 'fetch'
+    call NBC_Iforest_reduce(scalar, MPI_INTEGER, out, MPI_INTEGER, MPI_SUM, forest, requests(1), ierr)
+    call NBC_Wait(requests(1), ierr)
+    call NBC_Iforest_bcast(out, MPI_INTEGER, scalar, MPI_INTEGER, MPI_REPLACE, forest, requests(1), ierr)
+    call NBC_Wait(requests(1), ierr)
+    if (scalar /= 100 + 2 * ranks) error stop 'reduce and bcast'
+    call NBC_Iforest_gather_rows(out, 2, in, 1, 4, MPI_INTEGER, MPI_ORDER_FORTRAN, forest, requests(1), ierr)
+    call NBC_Wait(requests(1), ierr)
+    if (any(in(1:4) /= [scalar, 100, 100, 100])) error stop 'rows'
+    call NBC_Forest_degrees(forest, degrees, ierr)
+    call NBC_Forest_neighbors_count(forest, nroot_ranks, nleaf_ranks, ierr)
+    call NBC_Forest_get_counter(forest, NBC_COUNT_BYTES_SENT, sent, ierr)
+    if (me == 0 .and. (degrees(2) /= ranks .or. nleaf_ranks /= ranks - 1)) error stop 'queries'
+    if (me > 0 .and. (nroot_ranks /= 1 .or. sent /= 8)) error stop 'counter'
+    call NBC_Forest_free(forest, ierr)
+    if (ierr /= NBC_OK .or. forest /= NBC_FOREST_NULL) error stop 'free'
+end block

@@ -19,6 +19,7 @@ extern int bench_rank, bench_size;
 
 /* The modes. Each returns whether all of our results were right. */
 bool bench_race(const bench_options *options);
+bool bench_forest(const bench_options *options);
 bool bench_overlap(const bench_options *options);
 bool bench_in_flight(const bench_options *options);
 bool bench_waiting(const bench_options *options);
@@ -39,6 +40,22 @@ void bench_barrier(void);
 double bench_max_over_ranks(double value);
 double bench_median(double samples[], int count);
 void bench_sleep(double seconds);
+
+typedef void bench_call(void *context, int who, int turn);
+
+/* One run. Contestants take turns in batches of about 2 ms, and each gets the median of its seconds
+ * per call on the slowest rank. The one that is `absent` gets 0. */
+void bench_contest(const bench_options *options, int contestants, int absent, bench_call *call,
+                   void *context, double seconds[]);
+
+/* Of ratios. It starts out all zero. */
+typedef struct {
+    double logs, least;
+    int count;
+} bench_tally;
+
+void bench_tally_add(bench_tally *tally, double ratio);
+double bench_tally_mean(const bench_tally *tally);
 
 /* The processor time of all of this process's threads. */
 double bench_cpu_seconds(void);

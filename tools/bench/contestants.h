@@ -25,11 +25,6 @@ typedef struct {
 void arena_open(arena *x, nbc_collective_id id, int64_t bytes);
 void arena_close(arena *x);
 
-static inline bool arena_admits(const arena *x, contestant who)
-{
-    return who != MPI_PERSISTENT || x->nrequests > 0;
-}
-
 /* A start and its wait. */
 void arena_call(arena *x, contestant who, int turn);
 

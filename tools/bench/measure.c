@@ -2,10 +2,15 @@
  * would then hold up ranks that share a core. */
 #include "tools/bench/bench.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#define BATCH_SECONDS 2e-3
+
+enum { MOST_CONTESTANTS = 8, MOST_CALLS = 1 << 16 };
 
 int bench_rank, bench_size;
 
@@ -73,4 +78,51 @@ void bench_sleep(double seconds)
 double bench_cpu_seconds(void)
 {
     return (double)clock() / CLOCKS_PER_SEC;
+}
+
+static double time_batch(bench_call *call, void *context, int who, int calls)
+{
+    bench_barrier();
+
+    const double start = MPI_Wtime();
+
+    for (int i = 0; i < calls; i++)
+        call(context, who, i % 2);
+    return bench_max_over_ranks(MPI_Wtime() - start) / calls;
+}
+
+static int calibrate(bench_call *call, void *context, int who)
+{
+    int calls = 2;
+
+    time_batch(call, context, who, calls);
+    while (calls < MOST_CALLS && calls * time_batch(call, context, who, calls) < BATCH_SECONDS)
+        calls *= 2;
+    return calls;
+}
+
+void bench_contest(const bench_options *options, int contestants, int absent, bench_call *call,
+                   void *context, double seconds[])
+{
+    double times[MOST_CONTESTANTS][BENCH_MOST_SAMPLES] = {{0}};
+    int calls[MOST_CONTESTANTS] = {0};
+
+    for (int who = 0; who < contestants; who++)
+        calls[who] = who == absent ? 0 : calibrate(call, context, who);
+    for (int batch = 0; batch < options->batches; batch++)
+        for (int who = 0; who < contestants; who++)
+            times[who][batch] = calls[who] ? time_batch(call, context, who, calls[who]) : 0;
+    for (int who = 0; who < contestants; who++)
+        seconds[who] = bench_median(times[who], options->batches);
+}
+
+void bench_tally_add(bench_tally *tally, double ratio)
+{
+    tally->least = tally->count++ ? fmin(tally->least, ratio) : ratio;
+    tally->logs += log(ratio);
+}
+
+double bench_tally_mean(const bench_tally *tally)
+{
+    return exp(tally->logs / tally->count);
 }

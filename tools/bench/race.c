@@ -6,10 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BATCH_SECONDS 2e-3
-
 enum { OVER_NONBLOCKING = CONTESTANTS, OVER_FASTER, FIGURES };
-enum { LARGE_FROM = 32 * KIB, MOST_CALLS = 1 << 16 };
+enum { LARGE_FROM = 32 * KIB };
 
 typedef struct {
     nbc_collective_id id;
@@ -18,29 +16,15 @@ typedef struct {
     bool wrong[CONTESTANTS];
 } cell;
 
-/* Seconds per call, on the slowest rank. */
-static double time_batch(arena *x, contestant who, int calls, bool rewrite)
+static void call(void *x, int who, int turn)
 {
-    bench_barrier();
-
-    const double start = MPI_Wtime();
-
-    for (int i = 0; i < calls; i++) {
-        if (rewrite)
-            workload_rewrite(&x->work, i % 2);
-        arena_call(x, who, i % 2);
-    }
-    return bench_max_over_ranks(MPI_Wtime() - start) / calls;
+    arena_call(x, (contestant)who, turn);
 }
 
-static int calibrate(arena *x, contestant who, bool rewrite)
+static void rewrite_and_call(void *x, int who, int turn)
 {
-    int calls = 2;
-
-    time_batch(x, who, calls, rewrite);
-    while (calls < MOST_CALLS && calls * time_batch(x, who, calls, rewrite) < BATCH_SECONDS)
-        calls *= 2;
-    return calls;
+    workload_rewrite(&((arena *)x)->work, turn);
+    call(x, who, turn);
 }
 
 static bool is_right(arena *x, contestant who)
@@ -57,20 +41,15 @@ static bool is_right(arena *x, contestant who)
 
 static void run_cell(const bench_options *o, cell *c, int run)
 {
-    double times[CONTESTANTS][BENCH_MOST_SAMPLES] = {{0}}, median[CONTESTANTS];
-    int calls[CONTESTANTS];
+    double median[CONTESTANTS];
     arena x;
 
     arena_open(&x, c->id, c->bytes);
-    for (contestant who = 0; who < CONTESTANTS; who++)
-        calls[who] = arena_admits(&x, who) ? calibrate(&x, who, o->rewrite) : 0;
-    for (int batch = 0; batch < o->batches; batch++)
-        for (contestant who = 0; who < CONTESTANTS; who++)
-            times[who][batch] = calls[who] ? time_batch(&x, who, calls[who], o->rewrite) : 0;
+    bench_contest(o, CONTESTANTS, x.nrequests ? -1 : MPI_PERSISTENT,
+                  o->rewrite ? rewrite_and_call : call, &x, median);
     for (contestant who = 0; who < CONTESTANTS; who++) {
-        median[who] = bench_median(times[who], o->batches);
         c->samples[who][run] = median[who] * 1e6;
-        c->wrong[who] |= calls[who] && !is_right(&x, who);
+        c->wrong[who] |= median[who] > 0 && !is_right(&x, who);
     }
     c->samples[OVER_NONBLOCKING][run] = median[MPI_NONBLOCKING] / median[OURS];
     c->samples[OVER_FASTER][run] =
@@ -95,21 +74,18 @@ static void print_cell(const bench_options *o, cell *c)
 static void print_summary(const bench_options *o, cell *cells, int ncells, int figure,
                           const char *peer)
 {
-    double logs[2] = {0, 0}, least = INFINITY;
-    int counts[2] = {0, 0};
+    bench_tally tallies[2] = {{0}};
 
-    for (cell *c = cells; c < cells + ncells; c++) {
-        const double ratio = bench_median(c->samples[figure], o->runs);
-
-        logs[c->bytes >= LARGE_FROM] += log(ratio);
-        counts[c->bytes >= LARGE_FROM]++;
-        least = fmin(least, ratio);
-    }
+    for (cell *c = cells; c < cells + ncells; c++)
+        bench_tally_add(&tallies[c->bytes >= LARGE_FROM],
+                        bench_median(c->samples[figure], o->runs));
     printf("speed-up over %s:", peer);
     for (int large = 0; large < 2; large++)
-        if (counts[large])
-            printf(" %.2f %s,", exp(logs[large] / counts[large]), large ? "large" : "small");
-    printf(" lowest cell %.2f\n", least);
+        if (tallies[large].count)
+            printf("%s %.2f %s (lowest cell %.2f)", large && tallies[0].count ? "," : "",
+                   bench_tally_mean(&tallies[large]), large ? "large" : "small",
+                   tallies[large].least);
+    putchar('\n');
 }
 
 static void print_table(const bench_options *o, cell *cells, int ncells)

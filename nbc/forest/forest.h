@@ -1,0 +1,89 @@
+/* A star forest. The edges to each neighbour become one slot, whose layout picks their entries out
+ * of the caller's array, so the executor moves and reduces them like any other data. */
+#ifndef NBC_NBC_FOREST_H
+#define NBC_NBC_FOREST_H
+
+#include "nbc/core/op.h"
+
+enum { NBC_ROOTS, NBC_LEAVES, NBC_FETCHED };
+
+/* ---- edges.c ---- */
+
+/* One end of an edge: an entry here, the rank of its other end, and its place in the caller's list.
+ */
+typedef struct {
+    int index, rank, order;
+} nbc_edge;
+
+/* The entries that have edges to one rank. If `box` is set, they are its points in order: rows of
+ * box[0], then box[1] rows, then box[2] planes, with rows and planes `strides` apart. */
+typedef struct {
+    int rank, count;
+    const int *indices;
+    int box[3], strides[2];
+} nbc_bundle;
+
+/* The roots or the leaves. Bundles are in rank order, and include this rank's own. */
+typedef struct {
+    int nbundles, nedges;
+    int length; /* 1 + the highest index */
+    nbc_bundle *bundles;
+    int *indices;
+} nbc_forest_side;
+
+/* Sorts `edges` by rank, keeping their order within each. */
+int nbc_side_make(nbc_forest_side *side, nbc_edge *edges, int count);
+
+/* Sorts `edges` by index. Returns the second of the first two that share one, or NULL. */
+const nbc_edge *nbc_edges_find_repeat(nbc_edge *edges, int count);
+
+/* For two lists that are sorted by index. */
+bool nbc_edges_share_index(const nbc_edge *a, int na, const nbc_edge *b, int nb);
+
+/* The slot of a bundle in an array of `unit` at address 0, with a reference to its layout if it has
+ * one. Returns false if memory is short. */
+bool nbc_bundle_slot(const nbc_bundle *bundle, nbc_layout *unit, nbc_slot *slot);
+
+/* ---- plan.c ---- */
+
+typedef enum { NBC_FOREST_BCAST, NBC_FOREST_REDUCE, NBC_FOREST_FETCH } nbc_forest_call;
+
+/* An entry is `count` elements, `stride` bytes apart, and entries are `extent` apart. */
+typedef struct {
+    nbc_layout *element;
+    int64_t count, stride, extent;
+} nbc_unit;
+
+typedef struct {
+    nbc_forest_call call;
+    bool replaces;
+    bool aliased; /* some entry may be both read and written */
+    nbc_unit units[2];
+} nbc_plan_key;
+
+/* After the scratch come the slots of the root bundles and of the leaf bundles; a fetch has those
+ * of the leaves once more. */
+typedef struct nbc_plan {
+    nbc_plan_key key;
+    nbc_sched *sched;
+    struct nbc_plan *next;
+    int nslots;
+    nbc_slot slots[]; /* of roots and leaves, for arrays at address 0 */
+} nbc_plan;
+
+struct NBC_Forest_object {
+    nbc_binding binding;
+    nbc_comm *comm;
+    int nroots;
+    nbc_forest_side sides[2];
+    bool shared_roots;  /* some root has several leaves */
+    bool sides_overlap; /* some index is both a root with an edge and a leaf */
+    nbc_plan *plans;    /* the most recently used first */
+    nbc_traffic traffic;
+};
+
+/* Both need the engine lock. A plan lasts until the next call. */
+int nbc_plan_for(NBC_Forest forest, const nbc_plan_key *key, const nbc_plan **plan);
+void nbc_plans_free(nbc_plan *plans);
+
+#endif

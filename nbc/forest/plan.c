@@ -1,0 +1,209 @@
+/* A forest's schedules and slots, made once for each kind of call and pair of units. */
+#include "nbc/forest/forest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PLANS = 32 };
+
+typedef struct {
+    nbc_recorder r;
+    NBC_Forest forest;
+    const nbc_plan_key *key;
+    int64_t entry_bytes;
+} planner;
+
+static const nbc_forest_side *side_of(const planner *p, int array)
+{
+    return &p->forest->sides[array == NBC_ROOTS ? NBC_ROOTS : NBC_LEAVES];
+}
+
+static nbc_span span_of(const planner *p, int array, int bundle)
+{
+    const nbc_forest_side *sides = p->forest->sides;
+    const int first = 1 + (array > NBC_ROOTS) * sides[NBC_ROOTS].nbundles +
+                      (array > NBC_LEAVES) * sides[NBC_LEAVES].nbundles;
+
+    return (nbc_span){0, side_of(p, array)->bundles[bundle].count * p->entry_bytes, first + bundle};
+}
+
+/* The bundle's part of scratch that holds a whole side, packed. */
+static nbc_span part_of(const planner *p, nbc_span scratch, int array, int bundle)
+{
+    const nbc_forest_side *side = side_of(p, array);
+
+    return nbc_slice(scratch, (side->bundles[bundle].indices - side->indices) * p->entry_bytes,
+                     span_of(p, array, bundle).bytes);
+}
+
+static nbc_span scratch_for(planner *p, int array, bool needed)
+{
+    return nbc_rec_scratch(&p->r, needed ? side_of(p, array)->nedges * p->entry_bytes : 0);
+}
+
+/* The rank at a bundle's other end, or NBC_NOBODY if that is this one. */
+static int peer_of(const planner *p, int array, int bundle)
+{
+    const int rank = side_of(p, array)->bundles[bundle].rank;
+
+    return rank == p->forest->comm->rank ? NBC_NOBODY : rank;
+}
+
+/* One round that takes every bundle of one array to the other end of its edges. Either end is the
+ * array itself, or else the scratch that is given for it. */
+static void carry(planner *p, int from, const nbc_span *packed, int to, const nbc_span *landing)
+{
+    nbc_span own_source = {0}, own_target = {0};
+
+    for (int i = 0; i < side_of(p, from)->nbundles; i++) {
+        const nbc_span source = packed ? part_of(p, *packed, from, i) : span_of(p, from, i);
+
+        nbc_rec_send(&p->r, source, peer_of(p, from, i));
+        own_source = peer_of(p, from, i) == NBC_NOBODY ? source : own_source;
+    }
+    for (int i = 0; i < side_of(p, to)->nbundles; i++) {
+        const nbc_span target = landing ? part_of(p, *landing, to, i) : span_of(p, to, i);
+
+        nbc_rec_recv(&p->r, target, peer_of(p, to, i));
+        own_target = peer_of(p, to, i) == NBC_NOBODY ? target : own_target;
+    }
+    nbc_rec_copy(&p->r, own_target, own_source);
+    nbc_rec_barrier(&p->r);
+}
+
+static void apply(planner *p, nbc_span target, nbc_span arrived)
+{
+    if (p->key->replaces)
+        nbc_rec_copy(&p->r, target, arrived);
+    else
+        nbc_rec_reduce(&p->r, target, target, arrived);
+}
+
+/* Data goes straight to its place if it only replaces, in no particular order, what nobody reads.
+ */
+static void bcast_or_reduce(planner *p, int from, int to)
+{
+    const bool ordered = to == NBC_ROOTS && p->forest->shared_roots;
+    const bool direct = p->key->replaces && !ordered && !p->key->aliased;
+    const nbc_span landing = scratch_for(p, to, !direct);
+
+    p->r.slots_may_overlap = ordered || p->key->aliased;
+    carry(p, from, NULL, to, direct ? NULL : &landing);
+    for (int i = 0; !direct && i < side_of(p, to)->nbundles; i++)
+        apply(p, span_of(p, to, i), part_of(p, landing, to, i));
+}
+
+/* A bundle is taken in runs in which no root comes twice. `last_run` says for each root in which
+ * run it was last seen. */
+static void fetch_bundle(planner *p, int bundle, nbc_span arrived, nbc_span reply, int *last_run,
+                         int *run)
+{
+    const nbc_bundle *b = &side_of(p, NBC_ROOTS)->bundles[bundle];
+
+    for (int first = 0, end = 0; first < b->count; first = end) {
+        for (++*run; end < b->count && last_run[b->indices[end]] != *run; end++)
+            last_run[b->indices[end]] = *run;
+
+        const int64_t offset = first * p->entry_bytes, bytes = (end - first) * p->entry_bytes;
+        const nbc_span roots = nbc_slice(span_of(p, NBC_ROOTS, bundle), offset, bytes);
+
+        nbc_rec_copy(&p->r, nbc_slice(reply, offset, bytes), roots);
+        apply(p, roots, nbc_slice(arrived, offset, bytes));
+    }
+}
+
+static void fetch_and_op(planner *p)
+{
+    const nbc_span landing = scratch_for(p, NBC_ROOTS, true),
+                   replies = scratch_for(p, NBC_ROOTS, true);
+    int *last_run = calloc((size_t)side_of(p, NBC_ROOTS)->length + 1, sizeof *last_run), run = 0;
+
+    p->r.slots_may_overlap = true;
+    p->r.fault = last_run ? p->r.fault : NBC_FAULT_MEMORY;
+    carry(p, NBC_LEAVES, NULL, NBC_ROOTS, &landing);
+    for (int i = 0; last_run && i < side_of(p, NBC_ROOTS)->nbundles; i++)
+        fetch_bundle(p, i, part_of(p, landing, NBC_ROOTS, i), part_of(p, replies, NBC_ROOTS, i),
+                     last_run, &run);
+    carry(p, NBC_ROOTS, &replies, NBC_FETCHED, NULL);
+    free(last_run);
+}
+
+static bool make_slots(nbc_plan *plan, const nbc_forest_side *side, const nbc_unit *u)
+{
+    nbc_layout *unit = nbc_layout_repeat(u->element, u->count, u->stride, u->extent);
+    bool made = unit;
+
+    for (int i = 0; made && i < side->nbundles; i++) {
+        made = nbc_bundle_slot(&side->bundles[i], unit, &plan->slots[plan->nslots]);
+        plan->nslots += made;
+    }
+    nbc_layout_release(unit);
+    return made;
+}
+
+void nbc_plans_free(nbc_plan *plans)
+{
+    for (nbc_plan *plan = plans; plan; plan = plans) {
+        plans = plan->next;
+        for (int i = 0; i < plan->nslots; i++)
+            nbc_layout_release(plan->slots[i].layout);
+        for (int side = 0; side < 2; side++)
+            nbc_layout_release(plan->key.units[side].element);
+        nbc_sched_release(plan->sched);
+        free(plan);
+    }
+}
+
+/* The plan holds the elements' layouts, so that no other can come to have their address. */
+NBC_COLD static nbc_plan *make_plan(NBC_Forest forest, const nbc_plan_key *key)
+{
+    const nbc_forest_side *sides = forest->sides;
+    nbc_plan *plan = malloc(sizeof *plan + ((size_t)sides[0].nbundles + (size_t)sides[1].nbundles) *
+                                               sizeof(nbc_slot));
+    planner p = {{0}, forest, key, key->units->count * key->units->element->size};
+
+    if (!plan)
+        return NULL;
+    *plan = (nbc_plan){*key};
+    for (int side = 0; side < 2; side++)
+        nbc_layout_retain(key->units[side].element);
+    if (key->call == NBC_FOREST_FETCH)
+        fetch_and_op(&p);
+    else if (key->call == NBC_FOREST_BCAST)
+        bcast_or_reduce(&p, NBC_ROOTS, NBC_LEAVES);
+    else
+        bcast_or_reduce(&p, NBC_LEAVES, NBC_ROOTS);
+    if (!nbc_rec_seal(&p.r, &plan->sched) && make_slots(plan, &sides[0], &key->units[0]) &&
+        make_slots(plan, &sides[1], &key->units[1]))
+        return plan;
+    nbc_plans_free(plan);
+    return NULL;
+}
+
+static bool is_for(const nbc_plan *plan, const nbc_plan_key *key)
+{
+    return plan->key.call == key->call && plan->key.replaces == key->replaces &&
+           plan->key.aliased == key->aliased &&
+           memcmp(plan->key.units, key->units, sizeof key->units) == 0;
+}
+
+int nbc_plan_for(NBC_Forest forest, const nbc_plan_key *key, const nbc_plan **plan)
+{
+    nbc_plan **link = &forest->plans;
+
+    for (int seen = 1; *link && !is_for(*link, key); link = &(*link)->next)
+        if (seen++ == MOST_PLANS) {
+            nbc_plans_free(*link);
+            *link = NULL;
+            break;
+        }
+
+    nbc_plan *found = *link ? *link : make_plan(forest, key);
+
+    if (!found)
+        return nbc_error_from_fault(NBC_FAULT_MEMORY, "building the schedule");
+    *link = found->next;
+    found->next = forest->plans;
+    *plan = forest->plans = found;
+    return NBC_OK;
+}

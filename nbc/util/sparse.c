@@ -1,0 +1,331 @@
+/* The exchange with unknown senders. Ranks first learn who sends how much, and the data then moves
+ * by an ordinary schedule, straight to its place in rank order.
+ *
+ * The sparse way is Hoefler, Siebert and Lumsdaine's: sizes go out as synchronous sends, a rank
+ * enters a barrier once all of its own have been received, and it listens until that barrier ends.
+ */
+#include "nbc/core/call.h"
+#include "nbc/core/chain.h"
+#include "nbc/drive/progress.h"
+#include "nbc/util/allocator.h"
+#include "sched/memory.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* With fewer tags than this, a fast rank could come round to ours while we are still listening. */
+enum { FEW_TAGS = 1 << 20 };
+
+typedef struct {
+    int rank, slot;
+    int64_t bytes;
+    MPI_Request request;
+} parcel;
+
+typedef struct {
+    nbc_binding binding;
+    nbc_poller listener;
+    nbc_op *op;
+    nbc_layout *layout;
+    NBC_Received *result, received;
+    int nout, confirmed; /* `confirmed` passes `nout` when the barrier begins */
+    int nin, room;
+    int failure;
+    parcel *in;
+    int64_t pairs[2], *table;
+    parcel out[];
+} exchange;
+
+static exchange *exchange_of(const nbc_op *op)
+{
+    return NBC_OWNER(op->binding, exchange, binding);
+}
+
+int NBC_Received_free(NBC_Received *received)
+{
+    if (!received)
+        return nbc_error_null(__func__, "received");
+    nbc_deallocate(received->sources);
+    nbc_deallocate(received->data);
+    *received = (NBC_Received){0};
+    return NBC_OK;
+}
+
+static void destroy(nbc_binding *binding)
+{
+    exchange *x = NBC_OWNER(binding, exchange, binding);
+
+    nbc_poller_remove(&x->listener);
+    NBC_Received_free(&x->received);
+    nbc_layout_release(x->layout);
+    free(x->in);
+    free(x->table);
+    free(x);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    return ((const parcel *)left)->rank - ((const parcel *)right)->rank;
+}
+
+static void expect(exchange *x, int rank, int64_t bytes)
+{
+    if (x->nin == x->room) {
+        parcel *in = realloc(x->in, (2 * (size_t)x->room + 8) * sizeof *in);
+
+        if (!in) {
+            x->failure = NBC_OOR;
+            return;
+        }
+        x->in = in;
+        x->room = 2 * x->room + 8;
+    }
+    x->in[x->nin++] = (parcel){rank, 0, bytes};
+}
+
+/* ---- The data ---- */
+
+static int deliver(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+
+    for (int i = 0; i < x->nin; i++) {
+        if (x->in[i].bytes % x->layout->size || x->in[i].bytes / x->layout->size > INT_MAX)
+            return nbc_error(NBC_MISMATCH, "rank %d sent %lld bytes, which is no count of datatype",
+                             x->in[i].rank, (long long)x->in[i].bytes);
+        x->received.sources[i] = x->in[i].rank;
+        x->received.counts[i] = (int)(x->in[i].bytes / x->layout->size);
+        x->received.total += x->received.counts[i];
+    }
+    *x->result = x->received;
+    x->received = (NBC_Received){0};
+    return NBC_OK;
+}
+
+static int move_data(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+    nbc_span into = {0, 0, op->nslots}, own = {0};
+    nbc_recorder r = {0};
+    int64_t total = 0;
+
+    if (x->nin > 0)
+        qsort(x->in, (size_t)x->nin, sizeof *x->in, by_rank);
+    for (int i = 0; i < x->nin; i++)
+        total += x->in[i].bytes;
+    x->received.nsources = x->nin;
+    x->received.sources =
+        x->failure ? NULL : nbc_allocate("sparse exchange lists", 2 * (size_t)x->nin * sizeof(int));
+    if (!x->received.sources)
+        return nbc_error_from_fault(x->failure == NBC_MPI_ERROR ? NBC_FAULT_MPI : NBC_FAULT_MEMORY,
+                                    "finding the senders");
+    x->received.counts = x->received.sources + x->nin;
+
+    const int result =
+        nbc_bind_result(op, "sparse exchange data", x->layout, total, &x->received.data);
+
+    for (const parcel *p = x->out; !result && p < x->out + x->nout; p++) {
+        if (p->rank == op->comm->rank)
+            own = (nbc_span){0, p->bytes, p->slot};
+        else
+            nbc_rec_send(&r, (nbc_span){0, p->bytes, p->slot}, p->rank);
+    }
+    for (int i = 0; !result && i < x->nin; i++) {
+        into = nbc_slice(into, into.bytes, x->in[i].bytes);
+        if (x->in[i].rank == op->comm->rank)
+            nbc_rec_copy(&r, into, own);
+        else
+            nbc_rec_recv(&r, into, x->in[i].rank);
+    }
+    return result ? result : nbc_chain_recorded(op, &r, deliver);
+}
+
+/* ---- Finding the senders: dense ---- */
+
+static int read_table(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+
+    for (int rank = 0; rank < op->comm->size; rank++)
+        if (x->table[op->comm->size + rank])
+            expect(x, rank, x->table[op->comm->size + rank] - 1);
+    return move_data(op);
+}
+
+/* An entry is 1 + the bytes, so that an empty block differs from none. */
+static int find_densely(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+
+    x->table = calloc(2 * (size_t)op->comm->size, sizeof *x->table);
+    if (!x->table)
+        return nbc_error_from_fault(NBC_FAULT_MEMORY, "finding the senders");
+    for (int i = 0; i < x->nout; i++)
+        x->table[x->out[i].rank] = 1 + x->out[i].bytes;
+    return nbc_chain_collective(op, NBC_ID_alltoall, 0, x->table, x->table + op->comm->size,
+                                sizeof *x->table, read_table);
+}
+
+/* ---- Finding the senders: sparse ---- */
+
+static int stop_listening(nbc_op *op)
+{
+    nbc_poller_remove(&exchange_of(op)->listener);
+    return op->comm->tag_mask < FEW_TAGS
+               ? nbc_chain_collective(op, NBC_ID_barrier, 0, NULL, NULL, 0, move_data)
+               : move_data(op);
+}
+
+/* A message that a probe has seen is there, so receiving it does not block. */
+static bool hear_one(exchange *x)
+{
+    const int tag = nbc_op_tag(x->op, NBC_WILDCARD_TAGS);
+    MPI_Comm comm = x->op->comm->route.comm;
+    MPI_Status status;
+    int64_t bytes;
+    int found = 0;
+
+    if (PMPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &found, &status) ||
+        (found &&
+         PMPI_Recv(&bytes, 1, MPI_INT64_T, status.MPI_SOURCE, tag, comm, MPI_STATUS_IGNORE))) {
+        x->failure = NBC_MPI_ERROR;
+        return false;
+    }
+    if (found)
+        expect(x, status.MPI_SOURCE, bytes);
+    return found;
+}
+
+static bool listen(nbc_poller *listener)
+{
+    exchange *x = NBC_OWNER(listener, exchange, listener);
+    const int heard = x->nin, confirmed = x->confirmed;
+
+    while (hear_one(x))
+        continue;
+    for (int done = 1; done && x->confirmed < x->nout; x->confirmed += done)
+        if (PMPI_Test(&x->out[x->confirmed].request, &done, MPI_STATUS_IGNORE)) {
+            x->failure = NBC_MPI_ERROR;
+            done = 1;
+        }
+    if (x->confirmed == x->nout) {
+        const int result =
+            nbc_chain_collective(x->op, NBC_ID_barrier, 0, NULL, NULL, 0, stop_listening);
+
+        x->confirmed++;
+        if (result != NBC_CONTINUE)
+            nbc_op_complete(x->op, result);
+    }
+    return x->nin != heard || x->confirmed != confirmed;
+}
+
+static int find_sparsely(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+
+    for (parcel *p = x->out; p < x->out + x->nout; p++) {
+        if (p->rank == op->comm->rank)
+            expect(x, p->rank, p->bytes);
+        else if (PMPI_Issend(&p->bytes, 1, MPI_INT64_T, p->rank, nbc_op_tag(op, NBC_WILDCARD_TAGS),
+                             op->comm->route.comm, &p->request))
+            x->failure = NBC_MPI_ERROR;
+    }
+    x->listener.advance = listen;
+    nbc_poller_add(&x->listener);
+    return NBC_CONTINUE;
+}
+
+/* ---- Settling on a way ---- */
+
+static int choose(nbc_op *op)
+{
+    const int64_t size = op->comm->size;
+
+    return 2 * exchange_of(op)->pairs[1] > size * size ? find_densely(op) : find_sparsely(op);
+}
+
+static int count_pairs(nbc_op *op)
+{
+    exchange *x = exchange_of(op);
+
+    x->pairs[0] = x->nout;
+    op->reducer = (nbc_reducer){nbc_kernels->reduce[NBC_INT64][NBC_SUM], sizeof(int64_t)};
+    return nbc_chain_collective(op, NBC_ID_allreduce, 0, &x->pairs[0], &x->pairs[1],
+                                sizeof(int64_t), choose);
+}
+
+/* ---- The call ---- */
+
+typedef struct {
+    const void *sendbuf;
+    int ndests;
+    const int *dests, *counts, *displs;
+    MPI_Datatype datatype;
+    NBC_Received *received;
+    int policy;
+} exchange_args;
+
+static int add_parcels(nbc_op *op, const exchange_args *a, exchange *x)
+{
+    for (; x->nout < a->ndests; x->nout++) {
+        const int i = x->nout;
+        const uintptr_t block =
+            (uintptr_t)a->sendbuf + (uintptr_t)(a->displs[i] * x->layout->extent);
+        parcel *p = &x->out[i];
+        int result;
+
+        *p = (parcel){a->dests[i], op->nslots, 0, MPI_REQUEST_NULL};
+        if ((result = nbc_check_count(a->counts[i], "", x->layout, &p->bytes)))
+            return nbc_error(result, "counts[%d]%s", i, NBC_Last_error());
+        if ((result = nbc_check_below(p->rank, op->comm->size, "dests", i)) ||
+            (result = nbc_bind_buffer(op, (const void *)block, "sendbuf", x->layout, p->bytes)))
+            return result;
+    }
+    qsort(x->out, (size_t)x->nout, sizeof *x->out, by_rank);
+    for (int i = 1; i < x->nout; i++)
+        if (x->out[i].rank == x->out[i - 1].rank)
+            return nbc_error(NBC_INVALID_PARAM, "dests lists rank %d twice", x->out[i].rank);
+    return NBC_OK;
+}
+
+static int describe(nbc_op *op, const void *arguments)
+{
+    static nbc_continuation *const ways[] = {[NBC_EXCHANGE_AUTO] = count_pairs,
+                                             [NBC_EXCHANGE_SPARSE] = find_sparsely,
+                                             [NBC_EXCHANGE_DENSE] = find_densely};
+    const exchange_args *a = arguments;
+    nbc_layout *layout;
+    int result;
+
+    if ((result = nbc_check_not_null(a->received, "received")) ||
+        (result = nbc_require_one_group(op->comm)) ||
+        (result = nbc_check_below(a->policy, NBC_COUNT(ways), "policy", -1)) ||
+        (result = nbc_check_below(a->ndests, op->comm->size + 1, "ndests", -1)) ||
+        (result = nbc_check_type(a->datatype, "datatype", &layout)) ||
+        (result = nbc_check_allocatable(layout)))
+        return result;
+    if (a->ndests > 0 && (!a->dests || !a->counts || !a->displs))
+        return nbc_check_not_null(NULL, !a->dests ? "dests" : !a->counts ? "counts" : "displs");
+
+    exchange *x = malloc(sizeof *x + (size_t)a->ndests * sizeof(parcel));
+
+    if (!x)
+        return nbc_error_from_fault(NBC_FAULT_MEMORY, "a copy of the arguments");
+    *x = (exchange){
+        {1, destroy}, .op = op, .layout = nbc_layout_retain(layout), .result = a->received};
+    result = nbc_chain_begin(op, &x->binding, a->ndests + 1, ways[a->policy]);
+    return result ? result : add_parcels(op, a, x);
+}
+
+int PNBC_Isparse_exchange(const void *sendbuf, int ndests, const int dests[], const int counts[],
+                          const int displs[], MPI_Datatype datatype, NBC_Received *received,
+                          int policy, MPI_Comm comm, NBC_Handle *handle)
+{
+    if (received)
+        *received = (NBC_Received){0};
+    return nbc_launch(
+        "NBC_Isparse_exchange", comm, false, describe,
+        &(exchange_args){sendbuf, ndests, dests, counts, displs, datatype, received, policy},
+        handle);
+}
+NBC_DEFINE_TWIN(Isparse_exchange);
