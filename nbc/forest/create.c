@@ -54,9 +54,9 @@ static int reserve_edges(draft *d, int side, int64_t count)
     return d->edges[side] ? NBC_OK : nbc_error_from_fault(NBC_FAULT_MEMORY, "the edges");
 }
 
-static void add_edge(draft *d, int side, int index, int rank)
+static void add_edge(draft *d, int side, int index, int rank, int far_index)
 {
-    d->edges[side][d->nedges[side]] = (nbc_edge){index, rank, d->nedges[side]};
+    d->edges[side][d->nedges[side]] = (nbc_edge){index, rank, d->nedges[side], far_index};
     d->nedges[side]++;
 }
 
@@ -98,9 +98,9 @@ static int make_roots(draft *d)
     return result;
 }
 
-/* Tells the owner of each leaf bundle about it: for each leaf, its number and its entry of
- * `root_index`; or, without that list, only how many there are. */
-static int send_bundles(draft *d, int *words, const int root_index[])
+/* Tells the owner of each leaf bundle about it: in full, each leaf's number and root; otherwise
+ * only how many there are. */
+static int send_bundles(draft *d, int *words, bool in_full)
 {
     const nbc_forest_side *leaves = &d->forest->sides[NBC_LEAVES];
     const size_t n = (size_t)leaves->nbundles;
@@ -110,11 +110,11 @@ static int send_bundles(draft *d, int *words, const int root_index[])
     for (size_t i = 0, edge = 0; i < n; i++) {
         dests[i] = leaves->bundles[i].rank;
         displs[i] = used;
-        if (!root_index)
+        if (!in_full)
             data[used++] = leaves->bundles[i].count;
-        for (int k = 0; root_index && k < leaves->bundles[i].count; k++, edge++) {
+        for (int k = 0; in_full && k < leaves->bundles[i].count; k++, edge++) {
             data[used++] = d->edges[NBC_LEAVES][edge].order;
-            data[used++] = root_index[d->edges[NBC_LEAVES][edge].order];
+            data[used++] = d->edges[NBC_LEAVES][edge].far_index;
         }
         counts[i] = used - displs[i];
     }
@@ -124,14 +124,14 @@ static int send_bundles(draft *d, int *words, const int root_index[])
 }
 
 /* `result` is this rank's so far. */
-static int tell_owners(draft *d, int result, const int root_index[])
+static int tell_owners(draft *d, int result, bool in_full)
 {
     int *words = result ? NULL : malloc((5 * (size_t)d->nedges[NBC_LEAVES] + 1) * sizeof *words);
 
     result =
         agree(d, result || words ? result : nbc_error_from_fault(NBC_FAULT_MEMORY, "the edges"));
     if (!result && words)
-        result = send_bundles(d, words, root_index);
+        result = send_bundles(d, words, in_full);
     free(words);
     return result;
 }
@@ -173,7 +173,7 @@ static int read_leaves(draft *d, int nleaves, const int leaf_index[], const int 
         if ((leaf_index && (result = nbc_check_below(leaf_index[i], INT_MAX, "leaf_index", i))) ||
             (result = nbc_check_below(root_rank[i], d->size, "root_rank", i)))
             return result;
-        add_edge(d, NBC_LEAVES, leaf_index ? leaf_index[i] : i, root_rank[i]);
+        add_edge(d, NBC_LEAVES, leaf_index ? leaf_index[i] : i, root_rank[i], root_index[i]);
     }
     return make_leaves(d, "leaf_index");
 }
@@ -188,7 +188,7 @@ static int hear_leaves(draft *d)
                 return nbc_error(NBC_INVALID_PARAM,
                                  "nroots is %d, but rank %d's root_index[%d] is %d",
                                  d->forest->nroots, d->heard.sources[i], pair[0], pair[1]);
-            add_edge(d, NBC_ROOTS, pair[1], d->heard.sources[i]);
+            add_edge(d, NBC_ROOTS, pair[1], d->heard.sources[i], 0);
         }
     return result ? result : make_roots(d);
 }
@@ -203,7 +203,7 @@ int NBC_Forest_create(int nroots, int nleaves, const int leaf_index[], const int
         return end(&d, __func__, result, forest);
     if (!(result = begin(&d, nroots, "nroots", forest)))
         result = read_leaves(&d, nleaves, leaf_index, root_rank, root_index);
-    if (!(result = tell_owners(&d, result, root_index)) && d.forest)
+    if (!(result = tell_owners(&d, result, true)) && d.forest)
         result = agree(&d, hear_leaves(&d));
     return end(&d, __func__, result, forest);
 }
@@ -233,7 +233,7 @@ static int read_rows(draft *d, int side, int npeers, const int peers[], const in
                 (result = nbc_check_below(rows[at], side == NBC_ROOTS ? d->forest->nroots : INT_MAX,
                                           rows_name, at)))
                 return result;
-            add_edge(d, side, rows[at], peers[i]);
+            add_edge(d, side, rows[at], peers[i], 0);
         }
     return NBC_OK;
 }
@@ -271,7 +271,7 @@ int NBC_Forest_create_rows(int nrows, int npeers, const int peers[], const int s
         !(result = read_rows(&d, NBC_LEAVES, npeers, peers, recvcounts, recv_rows)) &&
         !(result = make_leaves(&d, "recv_rows")))
         result = make_roots(&d);
-    if (!(result = tell_owners(&d, result, NULL)) && d.forest)
+    if (!(result = tell_owners(&d, result, false)) && d.forest)
         result = agree(&d, compare_counts(&d));
     return end(&d, __func__, result, forest);
 }

@@ -10,6 +10,14 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? a->rank - b->rank : a->order - b->order;
 }
 
+static int by_far_index(const void *left, const void *right)
+{
+    const nbc_edge *a = left, *b = right;
+
+    return a->far_index != b->far_index ? (a->far_index > b->far_index ? 1 : -1)
+                                        : a->order - b->order;
+}
+
 static int by_index(const void *left, const void *right)
 {
     const nbc_edge *a = left, *b = right;
@@ -73,6 +81,14 @@ static bool ascends(const nbc_bundle *b)
     return i == b->count;
 }
 
+static void classify(nbc_bundle *bundle, int *indices, const nbc_edge *edges)
+{
+    for (int i = 0; i < bundle->count; i++)
+        indices[i] = edges[i].index;
+    if (ascends(bundle))
+        find_box(bundle);
+}
+
 int nbc_side_make(nbc_forest_side *side, nbc_edge *edges, int count)
 {
     size_t nbundles = 0;
@@ -88,12 +104,17 @@ int nbc_side_make(nbc_forest_side *side, nbc_edge *edges, int count)
         if (i == 0 || edges[i].rank != edges[i - 1].rank)
             side->bundles[side->nbundles++] = (nbc_bundle){edges[i].rank, 0, side->indices + i};
         side->bundles[side->nbundles - 1].count++;
-        side->indices[i] = edges[i].index;
         side->length = (int)nbc_max(side->length, edges[i].index + 1);
     }
-    for (nbc_bundle *b = side->bundles; b < side->bundles + side->nbundles; b++)
-        if (ascends(b))
-            find_box(b);
+    for (nbc_bundle *b = side->bundles; b < side->bundles + side->nbundles; b++) {
+        const ptrdiff_t first = b->indices - side->indices;
+
+        classify(b, side->indices + first, edges + first);
+        if (b->box[0])
+            continue;
+        qsort(edges + first, (size_t)b->count, sizeof *edges, by_far_index);
+        classify(b, side->indices + first, edges + first);
+    }
     return NBC_OK;
 }
 

@@ -13,6 +13,7 @@ enum { NBC_ROOTS, NBC_LEAVES, NBC_FETCHED };
  */
 typedef struct {
     int index, rank, order;
+    int far_index; /* of the other end, where that is known; otherwise 0 */
 } nbc_edge;
 
 /* The entries that have edges to one rank. If `box` is set, they are its points in order: rows of
@@ -31,7 +32,8 @@ typedef struct {
     int *indices;
 } nbc_forest_side;
 
-/* Sorts `edges` by rank, keeping their order within each. */
+/* Sorts `edges` by rank. Within a rank they keep their order, unless they are no box anyway: then
+ * they go by `far_index` first, so that the other end walks its memory in one direction. */
 int nbc_side_make(nbc_forest_side *side, nbc_edge *edges, int count);
 
 /* Sorts `edges` by index. Returns the second of the first two that share one, or NULL. */

@@ -1,5 +1,5 @@
-/* The race of star forests. Each rank's leaves hang from the next rank's roots, in the same pattern
- * at both ends. A broadcast copies, and a reduce adds. */
+/* The race of star forests. Each rank's leaves hang from the next rank's roots, in the same kind of
+ * pattern at both ends. A broadcast copies, and a reduce adds. */
 #include "tools/bench/bench.h"
 
 #include <math.h>
@@ -23,7 +23,7 @@ typedef struct {
     int count, length; /* edges, and entries in each array */
     int next, previous;
     bool reduces;
-    int *indices;
+    int *root_indices, *leaf_indices;
     double *roots, *leaves, *outgoing, *incoming;
     NBC_Forest forest;
 #ifdef HAVE_PETSC
@@ -33,7 +33,7 @@ typedef struct {
 
 /* The box is the inside of a grid that is two points larger each way. The random entries are drawn,
  * with no repeats, from twice as many. */
-static void make_pattern(grove *g, int pattern)
+static int *make_pattern(grove *g, int pattern, uint64_t seed)
 {
     int width = (int)ceil(cbrt(g->count)), height;
 
@@ -43,20 +43,23 @@ static void make_pattern(grove *g, int pattern)
         height++;
     g->length = pattern == BOX ? (width + 2) * (height + 2) * (g->count / width / height + 2)
                                : 2 * g->count;
-    g->indices = bench_allocate((size_t)g->length * sizeof(int));
+
+    int *indices = bench_allocate((size_t)g->length * sizeof(int));
+
     for (int i = 0; i < g->length; i++)
-        g->indices[i] = i;
+        indices[i] = i;
     for (int i = 0; i < g->count && pattern == BOX; i++)
-        g->indices[i] =
+        indices[i] =
             1 + i % width +
             (width + 2) * (1 + i / width % height + (height + 2) * (1 + i / width / height));
     for (int i = 0; i < g->count && pattern == RANDOM; i++) {
-        const int other = i + (int)(model_hash((uint64_t)i, 0) % (uint64_t)(g->length - i)),
-                  drawn = g->indices[other];
+        const int other = i + (int)(model_hash((uint64_t)i, seed) % (uint64_t)(g->length - i)),
+                  drawn = indices[other];
 
-        g->indices[other] = g->indices[i];
-        g->indices[i] = drawn;
+        indices[other] = indices[i];
+        indices[i] = drawn;
     }
+    return indices;
 }
 
 #ifdef HAVE_PETSC
@@ -65,9 +68,9 @@ static void open_petsc(grove *g)
     PetscSFNode *remote = bench_allocate((size_t)g->count * sizeof *remote);
 
     for (int i = 0; i < g->count; i++)
-        remote[i] = (PetscSFNode){g->next, g->indices[i]};
+        remote[i] = (PetscSFNode){g->next, g->root_indices[i]};
     PetscSFCreate(MPI_COMM_WORLD, &g->sf);
-    PetscSFSetGraph(g->sf, g->length, g->count, g->indices, PETSC_COPY_VALUES, remote,
+    PetscSFSetGraph(g->sf, g->length, g->count, g->leaf_indices, PETSC_COPY_VALUES, remote,
                     PETSC_COPY_VALUES);
     PetscSFSetUp(g->sf);
     free(remote);
@@ -94,15 +97,16 @@ static void open_grove(grove *g, int pattern, int count, bool reduces)
 
     *g = (grove){count, 0, (bench_rank + 1) % bench_size,
                  (bench_rank + bench_size - 1) % bench_size, reduces};
-    make_pattern(g, pattern);
+    g->root_indices = make_pattern(g, pattern, 1);
+    g->leaf_indices = make_pattern(g, pattern, 2);
     g->roots = bench_allocate((size_t)g->length * sizeof(double));
     g->leaves = bench_allocate((size_t)g->length * sizeof(double));
     g->outgoing = bench_allocate((size_t)count * sizeof(double));
     g->incoming = bench_allocate((size_t)count * sizeof(double));
     for (int i = 0; i < count; i++)
         ranks[i] = g->next;
-    bench_require(NBC_Forest_create(g->length, count, g->indices, ranks, g->indices, MPI_COMM_WORLD,
-                                    &g->forest));
+    bench_require(NBC_Forest_create(g->length, count, g->leaf_indices, ranks, g->root_indices,
+                                    MPI_COMM_WORLD, &g->forest));
     WITH_PETSC(open_petsc(g));
     free(ranks);
 }
@@ -111,7 +115,8 @@ static void close_grove(grove *g)
 {
     WITH_PETSC(PetscSFDestroy(&g->sf));
     bench_require(NBC_Forest_free(&g->forest));
-    free(g->indices);
+    free(g->root_indices);
+    free(g->leaf_indices);
     free(g->roots);
     free(g->leaves);
     free(g->outgoing);
@@ -121,23 +126,23 @@ static void close_grove(grove *g)
 static void by_hand(const grove *g)
 {
     const double *from = g->reduces ? g->leaves : g->roots;
-    const int count = g->count, *indices = g->indices;
+    const int count = g->count, *sources = g->reduces ? g->leaf_indices : g->root_indices;
     MPI_Request requests[2];
     MPI_Status statuses[2];
 
     MPI_Irecv(g->incoming, count, MPI_DOUBLE, g->reduces ? g->previous : g->next, 0, MPI_COMM_WORLD,
               &requests[0]);
     for (int i = 0; i < count; i++)
-        g->outgoing[i] = from[indices[i]];
+        g->outgoing[i] = from[sources[i]];
     MPI_Isend(g->outgoing, count, MPI_DOUBLE, g->reduces ? g->next : g->previous, 0, MPI_COMM_WORLD,
               &requests[1]);
     MPI_Waitall(2, requests, statuses);
     if (g->reduces)
         for (int i = 0; i < count; i++)
-            g->roots[indices[i]] += g->incoming[i];
+            g->roots[g->root_indices[i]] += g->incoming[i];
     else
         for (int i = 0; i < count; i++)
-            g->leaves[indices[i]] = g->incoming[i];
+            g->leaves[g->leaf_indices[i]] = g->incoming[i];
 }
 
 static void call(void *context, int who, int turn)
@@ -166,9 +171,12 @@ static bool is_right(grove *g, int who)
     for (int i = 0; i < g->length; i++)
         g->roots[i] = g->leaves[i] = i + 0.5 * bench_rank;
     call(g, who, 0);
-    for (const int *i = g->indices; i < g->indices + g->count; i++)
-        wrong |= g->reduces ? g->roots[*i] != 2 * *i + 0.5 * (bench_rank + g->previous)
-                            : g->leaves[*i] != *i + 0.5 * g->next;
+    for (int i = 0; i < g->count; i++) {
+        const int root = g->root_indices[i], leaf = g->leaf_indices[i];
+
+        wrong |= g->reduces ? g->roots[root] != root + leaf + 0.5 * (bench_rank + g->previous)
+                            : g->leaves[leaf] != root + 0.5 * g->next;
+    }
     return bench_max_over_ranks(wrong) == 0;
 }
 
