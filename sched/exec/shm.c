@@ -45,6 +45,7 @@ bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, n
     message->tag = (uint32_t)run->tag;
     message->synchronous = step->synchronous;
     message->duplex = run->duplex;
+    message->kind = run->sched;
     message->data = data;
     message->bytes = span->bytes;
     message->length = 0;

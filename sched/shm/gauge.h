@@ -7,7 +7,7 @@
 
 #include "sched/base.h"
 
-enum { NBC_GAUGED_FROM = 32 * KIB, NBC_SIZE_CLASSES = 3, NBC_PROBE_PERIOD = 128 };
+enum { NBC_GAUGED_FROM = 32 * KIB, NBC_GAUGE_BITS = 5, NBC_PROBE_PERIOD = 128 };
 
 /* Starts out all zero, so that each way is soon tried. */
 typedef struct {
@@ -15,9 +15,11 @@ typedef struct {
     unsigned messages;
 } nbc_gauge;
 
-static inline int nbc_size_class(int64_t bytes)
+/* Calls of one kind and size tend to behave alike, so they share a gauge. */
+static inline size_t nbc_gauge_index(const void *kind, int64_t bytes)
 {
-    return (bytes >= 256L * KIB) + (bytes >= 4L * MIB);
+    return ((uintptr_t)kind + (uint64_t)__builtin_clzll((uint64_t)bytes)) * 0x9e3779b97f4a7c15U >>
+           (64 - NBC_GAUGE_BITS);
 }
 
 /* A `duplex` receiver is sending too, and would likely have to write fragments as well as read

@@ -287,7 +287,7 @@ static bool could_pull(const nbc_link *link, const nbc_message *message)
 
 static nbc_gauge *gauge_for(nbc_link *link, const nbc_message *message)
 {
-    return &link->gauges[nbc_size_class(message->wanted)];
+    return &link->gauges[nbc_gauge_index(message->kind, message->wanted)];
 }
 
 NBC_OUTLINED static void answer_offer(nbc_link *link, nbc_message *message, nbc_handshake offer)

@@ -19,7 +19,8 @@ typedef struct nbc_message {
     uint64_t context;
     uint32_t tag;
     bool synchronous;
-    bool duplex; /* of a receive: this rank has data of its own to move meanwhile */
+    bool duplex;      /* of a receive: this rank has data of its own to move meanwhile */
+    const void *kind; /* of a receive: the same for those that are part of the same kind of call */
     nbc_place data;
     int64_t bytes;
     nbc_kernel *fold; /* if set, a receive stores `incoming op operand`, or the reverse */
@@ -50,7 +51,7 @@ typedef struct nbc_link {
     nbc_segment *theirs; /* NULL if the peer is out of reach */
     uint64_t identity;
     pid_t pid; /* 0 unless its memory may be read directly */
-    nbc_gauge gauges[NBC_SIZE_CLASSES];
+    nbc_gauge gauges[1 << NBC_GAUGE_BITS];
 } nbc_link;
 
 typedef struct nbc_endpoint {

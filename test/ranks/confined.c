@@ -38,12 +38,12 @@ static void cover(const char *path)
     EXPECT(mount("none", path, "tmpfs", 0, "size=4k") == 0);
 }
 
-/* Results must be right on two communicators, and all other pairs must still share memory. */
+/* Results must be right on several communicators, and all other pairs must still share memory. */
 static void expect_sharing(bool odd_rank_shares)
 {
     const int near = odd_rank_shares ? world_size - 1 : world_rank == ODD_RANK ? 0 : world_size - 2;
 
-    for (int turn = 0; turn < 2; turn++) {
+    for (int turn = 0; turn < 3; turn++) {
         MPI_Comm comm = duplicate_world(NULL, NULL);
         const uint64_t before = counter(NBC_COUNT_SHARED_MESSAGES);
 
