@@ -61,6 +61,7 @@ libengine_la_SOURCES = \
 	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
 	nbc/api/operation.c nbc/api/schedule.h nbc/api/schedule_record.c nbc/api/schedule_run.c \
 	nbc/api/schedule_check.c nbc/api/blocking.c nbc/api/blocking.h \
+	nbc/api/layer.c nbc/api/layer.h \
 	nbc/forest/forest.h nbc/forest/edges.c nbc/forest/create.c nbc/forest/plan.c \
 	nbc/forest/start.c nbc/forest/queries.c \
 	nbc/util/allocator.c nbc/util/allocator.h nbc/util/sparse.c nbc/util/uneven.c \
@@ -70,10 +71,21 @@ libnbc_la_SOURCES =
 libnbc_la_LIBADD = libengine.la libplan.la
 libnbc_la_LDFLAGS = $(ABI) -pthread $(LTO_CFLAGS)
 
-# Another compiler could not read the intermediate code in the static library.
+# Another compiler could not read the intermediate code in the static libraries.
 install-exec-hook:
-	if test -n '$(LTO_CFLAGS)' && test -f '$(DESTDIR)$(libdir)/libnbc.a'; then \
-	  $(STRIP) -R '.gnu.lto_*' -R '.gnu.debuglto_*' -N __gnu_lto_v1 '$(DESTDIR)$(libdir)/libnbc.a'; fi
+	for archive in '$(DESTDIR)$(libdir)'/libnbc.a '$(DESTDIR)$(libdir)'/libnbc-mpi.a; do \
+	  test -z '$(LTO_CFLAGS)' || test ! -f "$$archive" || \
+	    $(STRIP) -R '.gnu.lto_*' -R '.gnu.debuglto_*' -N __gnu_lto_v1 "$$archive" || exit; done
+
+# ---- The drop-in layer ----
+
+lib_LTLIBRARIES += libnbc-mpi.la
+pkgconfig_DATA += pkgconfig/nbc-mpi.pc
+libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/fortran.c nbc/mpi/errors.c \
+	nbc/mpi/tokens.c nbc/mpi/requests.c nbc/mpi/collectives.c nbc/mpi/messages.c nbc/mpi/gates.c
+libnbc_mpi_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
+libnbc_mpi_la_LIBADD = libnbc.la
+libnbc_mpi_la_LDFLAGS = $(ABI) $(LTO_CFLAGS)
 
 # ---- Tools ----
 
@@ -89,7 +101,8 @@ nbc_info_LDADD = libtools.la libengine.la libplan.la
 # The benchmark calls the shared library, as programs do, and takes only helpers from the archives.
 nbc_bench_SOURCES = tools/bench/bench.h tools/bench/main.c tools/bench/measure.c \
 	tools/bench/workload.c tools/bench/contestants.c tools/bench/contestants.h \
-	tools/bench/race.c tools/bench/background.c tools/bench/forest.c nbc/core/number.c
+	tools/bench/race.c tools/bench/background.c tools/bench/forest.c \
+	tools/bench/layer.c nbc/core/number.c
 nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS) $(PETSC_CFLAGS)
 nbc_bench_LDADD = libtools.la libplan.la libnbc.la $(PETSC_LIBS) -lm
 

@@ -65,7 +65,8 @@ AS_IF([test "$enable_lto" != no],
 
 LT_INIT
 
-AC_CONFIG_FILES([Makefile pkgconfig/nbc.pc pkgconfig/nbc-uv.pc pkgconfig/nbc-fortran.pc])
+AC_CONFIG_FILES([Makefile pkgconfig/nbc.pc pkgconfig/nbc-uv.pc pkgconfig/nbc-fortran.pc
+                 pkgconfig/nbc-mpi.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([nbc $PACKAGE_VERSION

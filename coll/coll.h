@@ -5,18 +5,22 @@
 
 #include "coll/task.h"
 
-#define NBC_COLLECTIVES(X)                                                             \
-    X(barrier)                                                                         \
-    X(bcast)                                                                           \
-    X(reduce)                                                                          \
-    X(allreduce)                                                                       \
-    X(reduce_scatter)                                                                  \
-    X(reduce_scatter_block)                                                            \
-    X(scan)                                                                            \
-    X(exscan)                                                                          \
-    X(gather) X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) X(alltoall) \
-        X(alltoallv) X(alltoallw) X(neighbor_allgather) X(neighbor_allgatherv)         \
-            X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) X(cart_shift_xchg)
+#define NBC_COLLECTIVES(X)                                                                      \
+    X(barrier)                                                                                  \
+    X(bcast)                                                                                    \
+    X(reduce)                                                                                   \
+    X(allreduce)                                                                                \
+    X(reduce_scatter)                                                                           \
+    X(reduce_scatter_block)                                                                     \
+    X(scan)                                                                                     \
+    X(exscan)                                                                                   \
+    X(gather)                                                                                   \
+    X(gatherv)                                                                                  \
+    X(scatter)                                                                                  \
+    X(scatterv)                                                                                 \
+    X(allgather) X(allgatherv) X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather)      \
+        X(neighbor_allgatherv) X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) \
+            X(cart_shift_xchg)
 
 #define NBC_ENUMERATE(name) NBC_ID_##name,
 typedef enum { NBC_COLLECTIVES(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_id;

@@ -3,36 +3,24 @@
 
 #include <nbc_calls.h>
 
-#define C_IN const void *
-#define C_OUT void *
-#define C_INT int
-#define C_INTS const int *
-#define C_AINTS const MPI_Aint *
-#define C_TYPE MPI_Datatype
-#define C_SEND_TYPES const MPI_Datatype *
-#define C_RECV_TYPES const MPI_Datatype *
-#define C_OP MPI_Op
-
-#define PARAMETER(kind, name, field) C_##kind name,
-#define FIELD(kind, name, field) call.field = name;
-
-#define NONBLOCKING(entry, name)                                                           \
-    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, NBC_Handle *handle)         \
-    {                                                                                      \
-        nbc_call call;                                                                     \
-        nbc_call_init(&call, NBC_ID_##name, MPI_INFO_NULL);                                \
-        NBC_ARGS_##name(FIELD) return nbc_launch_call("NBC_" #entry, comm, &call, handle); \
-    }                                                                                      \
+#define NONBLOCKING(entry, name)                                                                 \
+    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, NBC_Handle *handle)         \
+    {                                                                                            \
+        nbc_call call;                                                                           \
+        nbc_call_init(&call, NBC_ID_##name, MPI_INFO_NULL);                                      \
+        NBC_ARGS_##name(NBC_C_FIELD) return nbc_launch_call("NBC_" #entry, comm, &call, handle); \
+    }                                                                                            \
     NBC_DEFINE_TWIN(entry);
 
-#define PERSISTENT(entry, name)                                                                   \
-    int PNBC_##entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Info info, NBC_Handle *handle) \
-    {                                                                                             \
-        nbc_call call;                                                                            \
-        nbc_call_init(&call, NBC_ID_##name, info);                                                \
-        NBC_ARGS_##name(FIELD) return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call,    \
-                                                 &call, handle);                                  \
-    }                                                                                             \
+#define PERSISTENT(entry, name)                                                           \
+    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, MPI_Info info,       \
+                     NBC_Handle *handle)                                                  \
+    {                                                                                     \
+        nbc_call call;                                                                    \
+        nbc_call_init(&call, NBC_ID_##name, info);                                        \
+        NBC_ARGS_##name(NBC_C_FIELD) return nbc_launch("NBC_" #entry, comm, true,         \
+                                                       nbc_describe_call, &call, handle); \
+    }                                                                                     \
     NBC_DEFINE_TWIN(entry);
 
 #define BOTH_FORMS(name, Name) NONBLOCKING(I##name, name) PERSISTENT(Name##_init, name)

@@ -2,20 +2,8 @@
 #include "nbc/core/engine.h"
 #include "nbc/core/recall.h"
 #include "nbc/core/setup.h"
-#include "nbc/drive/progress.h"
 
 #include <string.h>
-
-static int prepare(nbc_comm *comm)
-{
-    nbc_backoff backoff = {0};
-
-    if (comm->phase == NBC_UNUSED)
-        nbc_setup_begin(comm);
-    while (comm->phase == NBC_SETTING_UP)
-        nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
-    return comm->failure ? nbc_error(comm->failure, "%s", comm->why) : NBC_OK;
-}
 
 int NBC_Comm_prepare(MPI_Comm comm)
 {
@@ -25,7 +13,7 @@ int NBC_Comm_prepare(MPI_Comm comm)
 
     int result = nbc_comm_of(comm, &state);
 
-    result = result ? result : prepare(state);
+    result = result ? result : nbc_setup_finish(state);
     nbc_leave();
     return nbc_return(__func__, result);
 }

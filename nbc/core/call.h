@@ -9,6 +9,7 @@ typedef struct {
     const void *buf;
     int64_t count;
     const int *counts;
+    const MPI_Count *wide_counts;
     const int *displs;
     const MPI_Aint *wide_displs;
     const MPI_Datatype *types;
@@ -37,6 +38,20 @@ static inline void nbc_call_init(nbc_call *call, nbc_collective_id collective, M
     call->op = MPI_OP_NULL;
     call->info = info;
 }
+
+/* For the lists of nbc_calls.h: a parameter in C, and its assignment to an nbc_call `call`. */
+#define NBC_C_IN const void *
+#define NBC_C_OUT void *
+#define NBC_C_INT int
+#define NBC_C_INTS const int *
+#define NBC_C_AINTS const MPI_Aint *
+#define NBC_C_TYPE MPI_Datatype
+#define NBC_C_SEND_TYPES const MPI_Datatype *
+#define NBC_C_RECV_TYPES const MPI_Datatype *
+#define NBC_C_OP MPI_Op
+
+#define NBC_C_PARAMETER(kind, name, field) NBC_C_##kind name,
+#define NBC_C_FIELD(kind, name, field) call.field = name;
 
 /* Checks an nbc_call's arguments, and turns them into a shape and slots. */
 nbc_describer nbc_describe_call;

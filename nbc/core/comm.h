@@ -28,6 +28,7 @@ typedef struct nbc_comm {
     nbc_comm_phase phase;
     int references;
     int rank, size, remote_size;
+    bool adopted;       /* the drop-in layer serves it */
     bool shared_memory; /* every pair of ranks has a link */
     nbc_route route;    /* over our own duplicate, so that the program's traffic never meets ours */
     uint32_t tag_mask;

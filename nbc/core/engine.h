@@ -16,6 +16,7 @@ typedef struct {
     int world_rank;
     uint64_t identity; /* random, and different in every process */
     uint64_t operations;
+    uint64_t served, handed_back; /* by the drop-in layer */
     nbc_cache cache;
     MPI_Status empty_status;
     struct nbc_comm *retired; /* states whose MPI objects are freed once the lock is let go */

@@ -31,10 +31,10 @@ static memory table[1 << TABLE_BITS];
 
 static inline memory *place_of(const nbc_comm *comm, const nbc_call *call)
 {
-    const int64_t sizes = call->recv.count + call->send.count + call->disp;
-    const uint64_t mixed = (uintptr_t)comm + ((uint64_t)sizes << 16) +
-                           ((uint64_t)call->collective << 8) +
-                           (uint64_t)(call->root + call->direction);
+    const uint64_t sizes =
+        (uint64_t)call->recv.count + (uint64_t)call->send.count + (uint64_t)call->disp;
+    const uint64_t mixed = (uintptr_t)comm + (sizes << 16) + ((uint64_t)call->collective << 8) +
+                           (uint64_t)call->root + (uint64_t)call->direction;
 
     return &table[mixed * 0x9e3779b97f4a7c15U >> (64 - TABLE_BITS)];
 }
@@ -94,7 +94,7 @@ static bool remember_side(side_memory *m, const nbc_shape *shape, int side, cons
 
     const int64_t size = nbc_plain_size(coll->reduces ? call->recv.type : args->type);
 
-    if (size == 0 || form == NBC_PACKED || m->nslots > MOST_BLOCKS)
+    if (size == 0 || form == NBC_PACKED || args->wide_counts || m->nslots > MOST_BLOCKS)
         return false;
     if (form == NBC_APART) {
         m->extent = size;

@@ -8,13 +8,14 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { NAME_CHARS = 48, VALUE_CHARS = 4096 };
 
-typedef enum { ALGORITHM, NUMBER, SECONDS, CHOICE, TEXT } value_kind;
+typedef enum { ALGORITHM, NUMBER, SECONDS, CHOICE, LIST, TEXT } value_kind;
 
 typedef struct {
     const char *name, *initial, *help;
@@ -40,6 +41,8 @@ static const row rows[NBC_NSETTINGS] = {
     [NBC_SET_TAG_RANGE] = {"TAG_RANGE", "1G",
                            "tags to cycle through, at most a third of MPI's; for tests", NUMBER, 1,
                            GIB},
+    [NBC_SET_LEAVE_TO_MPI] = {"LEAVE_TO_MPI", "none", "collectives that libnbc-mpi hands back",
+                              LIST},
     [NBC_SET_SHM] = {"SHM", "1", "use shared memory within a node; 0 sends everything through MPI",
                      FLAG},
     [NBC_SET_SINGLE_COPY] = {"SINGLE_COPY", "1",
@@ -101,6 +104,8 @@ static const char *accepted_by(int setting, char text[NBC_MESSAGE_CHARS])
         nbc_append(text, "a number of bytes, such as 0, 4096 or 64M");
     } else if (r.kind == NUMBER) {
         nbc_append(text, "a whole number from %" PRId64 " to %" PRId64, r.least, r.most);
+    } else if (r.kind == LIST) {
+        nbc_append(text, "none, all, or collectives with commas between, such as bcast,alltoallv");
     } else if (r.kind == CHOICE) {
         nbc_append(text, "%s or %s", r.choices[0], r.choices[1]);
     } else {
@@ -132,6 +137,26 @@ static bool parse_choice(const row *r, const char *text, int64_t *value)
     return false;
 }
 
+static bool parse_list(const char *text, int64_t *bits)
+{
+    char copy[VALUE_CHARS], *rest;
+
+    snprintf(copy, sizeof copy, "%s", text);
+    *bits = 0;
+    for (const char *name = strtok_r(copy, ", \t", &rest); name;
+         name = strtok_r(NULL, ", \t", &rest)) {
+        const int id = nbc_collective_named(name);
+
+        if (id >= 0)
+            *bits |= (int64_t)1 << id;
+        else if (strcasecmp(name, "all") == 0)
+            *bits = -1;
+        else if (strcasecmp(name, "none") != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool parse(int setting, const char *raw, int64_t *value)
 {
     char room[VALUE_CHARS];
@@ -148,6 +173,8 @@ static bool parse(int setting, const char *raw, int64_t *value)
                ((*value >= r.least && *value <= r.most) || strcmp(text, r.initial) == 0);
     case SECONDS:
         return nbc_parse_seconds(text, value);
+    case LIST:
+        return parse_list(text, value);
     case CHOICE:
         return parse_choice(&r, text, value);
     default:
@@ -164,7 +191,7 @@ static const char *from_environment(int setting)
     return text ? text : "";
 }
 
-void nbc_settings_load(void)
+static void load(void)
 {
     for (int setting = 0; setting < NBC_NSETTINGS; setting++) {
         char name[NAME_CHARS], accepted[NBC_MESSAGE_CHARS];
@@ -176,6 +203,13 @@ void nbc_settings_load(void)
                  row_of(setting).initial);
         parse(setting, "", &nbc_settings[setting]);
     }
+}
+
+void nbc_settings_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load);
 }
 
 const char *nbc_setting_text(nbc_setting setting)

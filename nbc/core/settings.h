@@ -18,6 +18,7 @@ typedef enum {
 
     NBC_SET_CHECK = NBC_NOPTIONS,
     NBC_SET_TAG_RANGE,
+    NBC_SET_LEAVE_TO_MPI,
     NBC_NSHARED_SETTINGS, /* those above must be the same on all ranks */
 
     NBC_SET_SHM = NBC_NSHARED_SETTINGS,
@@ -40,10 +41,12 @@ typedef struct {
     int64_t value[NBC_NOPTIONS];
 } nbc_options;
 
-/* Constant once loaded. A duration is in milliseconds, a choice is its index, and text is 1 if set.
+/* Constant once loaded. A duration is in milliseconds, a choice is its index, a list has a bit for
+ * each collective, and text is 1 if set.
  */
 extern int64_t nbc_settings[NBC_NSETTINGS];
 
+/* Only the first call does anything. */
 void nbc_settings_load(void);
 const char *nbc_setting_text(nbc_setting setting);
 uint64_t nbc_settings_digest(void);

@@ -120,10 +120,11 @@ static int conclude(const setup *s)
     const int64_t dissenter = nbc_max(s->mine[DISSENTER], s->agreed[DISSENTER]);
 
     if (dissenter)
-        return nbc_error(NBC_MISMATCH,
-                         "rank %d was started with other settings than its peers: NBC_CHECK, "
-                         "NBC_TAG_RANGE and those that nbc-info marks as options must agree",
-                         (int)dissenter - 1);
+        return nbc_error(
+            NBC_MISMATCH,
+            "rank %d was started with other settings than its peers: NBC_CHECK, "
+            "NBC_LEAVE_TO_MPI, NBC_TAG_RANGE and those that nbc-info marks as options must agree",
+            (int)dissenter - 1);
     comm->route.context = (uint64_t)s->mine[FIRST_CONTEXT] + (uint64_t)s->agreed[FIRST_CONTEXT];
     comm->shared_memory = !s->mine[UNLINKED] && !s->agreed[UNLINKED];
     comm->tag_mask = tag_mask();
@@ -191,12 +192,25 @@ void nbc_setup_begin(nbc_comm *comm)
     s->comm = comm;
     comm->phase = NBC_SETTING_UP;
     comm->references++;
+    s->duplicate = comm->route.comm;
+    s->request = MPI_REQUEST_NULL;
 
-    const int error = duplicate(s, comm->user);
+    const int error = s->duplicate == MPI_COMM_NULL ? duplicate(s, comm->user) : MPI_SUCCESS;
 
     s->poller.advance = advance;
     nbc_poller_add(&s->poller);
     nbc_work_began();
     if (error)
         end(s, nbc_error_from_mpi(error, "MPI_Comm_idup"));
+}
+
+int nbc_setup_finish(nbc_comm *comm)
+{
+    nbc_backoff backoff = {0};
+
+    if (comm->phase == NBC_UNUSED)
+        nbc_setup_begin(comm);
+    while (comm->phase == NBC_SETTING_UP)
+        nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
+    return comm->failure ? nbc_error(comm->failure, "%s", comm->why) : NBC_OK;
 }

@@ -5,8 +5,11 @@
 
 #include "nbc/core/comm.h"
 
-/* Collective, for a communicator that is NBC_UNUSED. Waits for peers only where a pending
- * duplication is unsafe. */
+/* Collective, for a communicator that is NBC_UNUSED. It duplicates it, unless route.comm is set
+ * already, and waits for peers only where a pending duplication is unsafe. */
 NBC_COLD void nbc_setup_begin(nbc_comm *comm);
+
+/* Collective and blocking. It begins the set-up if need be, and returns its result. */
+int nbc_setup_finish(nbc_comm *comm);
 
 #endif

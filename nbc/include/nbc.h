@@ -4,8 +4,8 @@
  * NBC_Last_error() tells why. A refused call sends nothing, writes to no buffer and leaves its
  * handle inactive, but keeps its place in the communicator's order of calls.
  *
- * There is nothing to initialise. Unless NBC_PROGRESS=thread is set, operations advance only inside
- * NBC_ calls and an attached event loop. */
+ * There is nothing to initialise. Without the progress thread or the drop-in layer, operations
+ * advance only inside NBC_ calls and an attached event loop. */
 #ifndef NBC_H
 #define NBC_H
 
@@ -282,16 +282,18 @@ NBC_PUBLIC int NBC_Received_free(NBC_Received *received);
 
 /* ---- Counters ---- */
 
-#define NBC_COUNTERS(X)                                 \
-    X(NBC_COUNT_OPERATIONS, "operations")               \
-    X(NBC_COUNT_CACHE_HITS, "cache hits")               \
-    X(NBC_COUNT_CACHE_MISSES, "cache misses")           \
-    X(NBC_COUNT_CACHE_EVICTIONS, "cache evictions")     \
-    X(NBC_COUNT_MESSAGES_SENT, "messages sent")         \
-    X(NBC_COUNT_MESSAGES_RECEIVED, "messages received") \
-    X(NBC_COUNT_BYTES_SENT, "bytes sent")               \
-    X(NBC_COUNT_BYTES_RECEIVED, "bytes received")       \
-    X(NBC_COUNT_SHARED_MESSAGES, "messages sent or received through shared memory")
+#define NBC_COUNTERS(X)                                                             \
+    X(NBC_COUNT_OPERATIONS, "operations")                                           \
+    X(NBC_COUNT_CACHE_HITS, "cache hits")                                           \
+    X(NBC_COUNT_CACHE_MISSES, "cache misses")                                       \
+    X(NBC_COUNT_CACHE_EVICTIONS, "cache evictions")                                 \
+    X(NBC_COUNT_MESSAGES_SENT, "messages sent")                                     \
+    X(NBC_COUNT_MESSAGES_RECEIVED, "messages received")                             \
+    X(NBC_COUNT_BYTES_SENT, "bytes sent")                                           \
+    X(NBC_COUNT_BYTES_RECEIVED, "bytes received")                                   \
+    X(NBC_COUNT_SHARED_MESSAGES, "messages sent or received through shared memory") \
+    X(NBC_COUNT_MPI_SERVED, "MPI calls served")                                     \
+    X(NBC_COUNT_MPI_HANDED_BACK, "MPI calls handed back")
 
 #define NBC_COUNTER_CODE(name, text) name,
 enum { NBC_COUNTERS(NBC_COUNTER_CODE) NBC_NCOUNTERS };

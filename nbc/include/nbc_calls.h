@@ -1,4 +1,4 @@
-/* The one description of the collectives' arguments, from which their C, profiling and Fortran
+/* The one description of the collectives' arguments, from which their C, profiling, Fortran and MPI
  * forms are all made. It is not installed.
  *
  * NBC_CALLS(X) gives X(name, Name) for each collective. NBC_ARGS_name(A) gives A(kind, name, field)
@@ -7,15 +7,17 @@
 #define NBC_CALLS_H
 
 // clang-format off
-#define NBC_CALLS(X) \
-    X(barrier, Barrier) X(bcast, Bcast) X(reduce, Reduce) X(allreduce, Allreduce) \
+#define NBC_CALLS(X) NBC_MPI_CALLS(X) X(cart_shift_xchg, Cart_shift_xchg)
+#define NBC_MPI_CALLS(X) X(barrier, Barrier) NBC_COUNTED_CALLS(X)
+#define NBC_COUNTED_CALLS(X) \
+    X(bcast, Bcast) X(reduce, Reduce) X(allreduce, Allreduce) \
     X(reduce_scatter, Reduce_scatter) X(reduce_scatter_block, Reduce_scatter_block) \
     X(scan, Scan) X(exscan, Exscan) X(gather, Gather) X(gatherv, Gatherv) X(scatter, Scatter) \
     X(scatterv, Scatterv) X(allgather, Allgather) X(allgatherv, Allgatherv) \
     X(alltoall, Alltoall) X(alltoallv, Alltoallv) X(alltoallw, Alltoallw) \
     X(neighbor_allgather, Neighbor_allgather) X(neighbor_allgatherv, Neighbor_allgatherv) \
     X(neighbor_alltoall, Neighbor_alltoall) X(neighbor_alltoallv, Neighbor_alltoallv) \
-    X(neighbor_alltoallw, Neighbor_alltoallw) X(cart_shift_xchg, Cart_shift_xchg)
+    X(neighbor_alltoallw, Neighbor_alltoallw)
 
 #define ARG_SENDBUF(A) A(IN, sendbuf, send.buf)
 #define ARG_RECVBUF(A) A(OUT, recvbuf, recv.buf)

@@ -15,6 +15,8 @@ static const uint64_t *const counters[NBC_NCOUNTERS] = {
     [NBC_COUNT_BYTES_SENT] = &nbc_total_traffic.bytes[NBC_STEP_SEND],
     [NBC_COUNT_BYTES_RECEIVED] = &nbc_total_traffic.bytes[NBC_STEP_RECV],
     [NBC_COUNT_SHARED_MESSAGES] = &nbc_shared_messages,
+    [NBC_COUNT_MPI_SERVED] = &nbc_engine.served,
+    [NBC_COUNT_MPI_HANDED_BACK] = &nbc_engine.handed_back,
 };
 
 void nbc_counters_print(FILE *stream)

@@ -55,3 +55,15 @@ refuses() {
     shift
     ! "$@" >"$work/printed" 2>&1 && cat "$work/printed" && grep -Eq -- "$pattern" "$work/printed"
 }
+
+# preloaded RANKS [VARIABLE=VALUE]... PROGRAM [ARGUMENT]...: with the drop-in layer and its counters.
+layer=$PWD/.libs/libnbc-mpi.so
+preloaded() (
+    ranks=$1
+    shift
+    on "$ranks" LD_PRELOAD="$layer" NBC_STATS=1 "$@"
+)
+
+is_open_mpi() {
+    ldd "$layer" | grep -q libopen-pal
+}

@@ -5,7 +5,7 @@
 #include "tools/common/invoke.h"
 #include "tools/common/model.h"
 
-enum { BENCH_MOST_SIZES = 32, BENCH_MOST_SAMPLES = 99 };
+enum { BENCH_MOST_SIZES = 32, BENCH_MOST_SAMPLES = 99, BENCH_LARGE_FROM = 32 * KIB };
 
 typedef struct {
     nbc_collective_id collectives[NBC_NCOLLECTIVES];
@@ -20,6 +20,7 @@ extern int bench_rank, bench_size;
 /* The modes. Each returns whether all of our results were right. */
 bool bench_race(const bench_options *options);
 bool bench_forest(const bench_options *options);
+bool bench_layer(const bench_options *options);
 bool bench_overlap(const bench_options *options);
 bool bench_in_flight(const bench_options *options);
 bool bench_waiting(const bench_options *options);
@@ -56,6 +57,9 @@ typedef struct {
 
 void bench_tally_add(bench_tally *tally, double ratio);
 double bench_tally_mean(const bench_tally *tally);
+
+/* One line for the small sizes and the large. */
+void bench_print_speed_ups(const char *peer, const bench_tally tallies[2]);
 
 /* The processor time of all of this process's threads. */
 double bench_cpu_seconds(void);

@@ -1,27 +1,33 @@
 #include "tools/bench/contestants.h"
 
-/* MPI has no shift, so these stand in for it, under the names that the macros below expect. */
-#define SHIFT_SEND(call) \
-    call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->comm, &requests[1])
-#define SHIFT_RECV(call) \
-    call(a->recv.buf, a->recv.count, MPI_DOUBLE, x->previous, 0, a->comm, &requests[0])
-#define MPI_Cart_shift_xchg(...)                                                                 \
-    MPI_Sendrecv(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->recv.buf, a->recv.count, \
-                 MPI_DOUBLE, x->previous, 0, a->comm, MPI_STATUS_IGNORE)
-#define MPI_Icart_shift_xchg(...) (SHIFT_RECV(MPI_Irecv), SHIFT_SEND(MPI_Isend))
-#define MPI_Cart_shift_xchg_init(...) (SHIFT_RECV(MPI_Recv_init), SHIFT_SEND(MPI_Send_init))
+/* MPI has no shift, so these stand in for it, under the names that the macros below expect. MPI's
+ * own calls go by their PMPI_ names, which are MPI's even under the drop-in layer. */
+#define SHIFT(recv_call, send_call)                                                            \
+    (recv_call(a->recv.buf, a->recv.count, MPI_DOUBLE, x->previous, 0, a->comm, &requests[0]), \
+     send_call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->comm, &requests[1]))
+#define SENDRECV(call)                                                                   \
+    call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->recv.buf, a->recv.count, \
+         MPI_DOUBLE, x->previous, 0, a->comm, MPI_STATUS_IGNORE)
+#define PMPI_Cart_shift_xchg(...) SENDRECV(PMPI_Sendrecv)
+#define MPI_Cart_shift_xchg(...) SENDRECV(MPI_Sendrecv)
+#define PMPI_Icart_shift_xchg(...) SHIFT(PMPI_Irecv, PMPI_Isend)
+#define MPI_Icart_shift_xchg(...) SHIFT(MPI_Irecv, MPI_Isend)
+#define PMPI_Cart_shift_xchg_init(...) SHIFT(PMPI_Recv_init, PMPI_Send_init)
 
-#define BLOCKING(name, Name) \
-    case NBC_ID_##name:      \
-        return MPI_##Name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm);
-#define NONBLOCKING(name, Name) \
-    case NBC_ID_##name:         \
-        return MPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests);
-#define PERSISTENT(name, Name) \
-    case NBC_ID_##name:        \
-        return MPI_##Name##_init(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, requests);
+#define BLOCKING(name, Name)                                                  \
+    case NBC_ID_##name:                                                       \
+        return layered ? MPI_##Name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm) \
+                       : PMPI_##Name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm);
+#define NONBLOCKING(name, Name)                                                          \
+    case NBC_ID_##name:                                                                  \
+        return layered ? MPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests) \
+                       : PMPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests);
+#define PERSISTENT(name, Name)                                                             \
+    case NBC_ID_##name:                                                                    \
+        return PMPI_##Name##_init(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, \
+                                  requests);
 
-static int mpi_blocking(const arena *x, const invoke_args *a)
+static int mpi_blocking(const arena *x, const invoke_args *a, bool layered)
 {
     switch (x->work.model.id) {
         NBC_CALLS(BLOCKING)
@@ -30,7 +36,7 @@ static int mpi_blocking(const arena *x, const invoke_args *a)
     }
 }
 
-static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests)
+static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests, bool layered)
 {
     switch (x->work.model.id) {
         NBC_CALLS(NONBLOCKING)
@@ -57,14 +63,14 @@ static int requests_of(const arena *x)
     return x->work.model.id == NBC_ID_cart_shift_xchg ? 2 : 1;
 }
 
-static void mpi_wait(int count, MPI_Request *requests)
+static void mpi_wait(int count, MPI_Request *requests, bool layered)
 {
     MPI_Status *volatile ignore = MPI_STATUSES_IGNORE; /* or gcc takes it for an array too short */
 
     if (count == 1)
-        MPI_Wait(requests, MPI_STATUS_IGNORE);
+        (layered ? MPI_Wait : PMPI_Wait)(requests, MPI_STATUS_IGNORE);
     else
-        MPI_Waitall(count, requests, ignore);
+        (layered ? MPI_Waitall : PMPI_Waitall)(count, requests, ignore);
 }
 
 void arena_open(arena *x, nbc_collective_id id, int64_t bytes)
@@ -94,17 +100,29 @@ void arena_call(arena *x, contestant who, int turn)
     MPI_Request requests[2];
     NBC_Handle handle = x->handles[turn];
 
-    if (who == MPI_BLOCKING) {
-        mpi_blocking(x, a);
-    } else if (who == MPI_NONBLOCKING) {
-        mpi_start(x, a, requests);
-        mpi_wait(requests_of(x), requests);
+    if (who == MPI_BLOCKING || who == LAYER_BLOCKING) {
+        mpi_blocking(x, a, who == LAYER_BLOCKING);
+    } else if (who == MPI_NONBLOCKING || who == LAYER_NONBLOCKING) {
+        mpi_start(x, a, requests, who == LAYER_NONBLOCKING);
+        mpi_wait(requests_of(x), requests, who == LAYER_NONBLOCKING);
     } else if (who == MPI_PERSISTENT) {
-        MPI_Startall(x->nrequests, x->requests[turn]);
-        mpi_wait(x->nrequests, x->requests[turn]);
+        PMPI_Startall(x->nrequests, x->requests[turn]);
+        mpi_wait(x->nrequests, x->requests[turn], false);
     } else {
         bench_require(who == OURS ? invoke_start(x->work.model.id, a, &handle)
                                   : NBC_Start(&handle));
         bench_require(NBC_Wait(&handle, MPI_STATUS_IGNORE));
     }
+}
+
+bool arena_is_right(arena *x, contestant who)
+{
+    bool right = true;
+
+    for (int turn = 0; turn < 2; turn++) {
+        workload_rewrite(&x->work, turn);
+        arena_call(x, who, turn);
+        right &= workload_is_right(&x->work, turn);
+    }
+    return right;
 }

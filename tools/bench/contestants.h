@@ -1,4 +1,4 @@
-/* The five ways to make a call. */
+/* The ways to make a call. */
 #ifndef NBC_TOOLS_CONTESTANTS_H
 #define NBC_TOOLS_CONTESTANTS_H
 
@@ -10,7 +10,9 @@ typedef enum {
     MPI_PERSISTENT,
     OURS,
     OURS_PERSISTENT,
-    CONTESTANTS
+    CONTESTANTS, /* of the race */
+    LAYER_BLOCKING,
+    LAYER_NONBLOCKING
 } contestant;
 
 /* A workload with its persistent requests, by turn. */
@@ -27,5 +29,8 @@ void arena_close(arena *x);
 
 /* A start and its wait. */
 void arena_call(arena *x, contestant who, int turn);
+
+/* Collective: makes two more calls, and checks their results. */
+bool arena_is_right(arena *x, contestant who);
 
 #endif

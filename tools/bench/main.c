@@ -15,6 +15,7 @@ static const char usage[] =
     "Measures nbc on doubles with MPI_SUM, and checks every contestant's result.\n\n"
     "  race       against MPI's blocking, nonblocking and persistent calls (the default)\n"
     "  forest     star forests, against a hand-written loop and, if built with it, PETSc\n"
+    "  drop-in    MPI_ calls against PMPI_ calls; preload libnbc-mpi.so\n"
     "  overlap    how much of a call is hidden from a sleeping caller; try NBC_PROGRESS=thread\n"
     "  in-flight  the cost of a call with 100 and with 1000 in flight\n"
     "  waiting    the processor time and the delay of waiting for a late peer\n"
@@ -39,6 +40,7 @@ static const struct mode {
 } modes[] = {
     {"race", bench_race, "eight", "8,256,4K,64K,1M,8M"},
     {"forest", bench_forest, "bcast", "80,800,8000,80000,800000,8000000"},
+    {"drop-in", bench_layer, "eight", "8,256,4K,64K,1M,8M"},
     {"overlap", bench_overlap, "allreduce", "8M", true},
     {"in-flight", bench_in_flight, "allreduce", "8"},
     {"waiting", bench_waiting, "bcast", "8"},

@@ -126,3 +126,14 @@ double bench_tally_mean(const bench_tally *tally)
 {
     return exp(tally->logs / tally->count);
 }
+
+void bench_print_speed_ups(const char *peer, const bench_tally tallies[2])
+{
+    printf("speed-up over %s:", peer);
+    for (int large = 0; large < 2; large++)
+        if (tallies[large].count)
+            printf("%s %.2f %s (lowest cell %.2f)", large && tallies[0].count ? "," : "",
+                   bench_tally_mean(&tallies[large]), large ? "large" : "small",
+                   tallies[large].least);
+    putchar('\n');
+}

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum { OVER_NONBLOCKING = CONTESTANTS, OVER_FASTER, FIGURES };
-enum { LARGE_FROM = 32 * KIB };
 
 typedef struct {
     nbc_collective_id id;
@@ -27,18 +26,6 @@ static void rewrite_and_call(void *x, int who, int turn)
     call(x, who, turn);
 }
 
-static bool is_right(arena *x, contestant who)
-{
-    bool right = true;
-
-    for (int turn = 0; turn < 2; turn++) {
-        workload_rewrite(&x->work, turn);
-        arena_call(x, who, turn);
-        right &= workload_is_right(&x->work, turn);
-    }
-    return right;
-}
-
 static void run_cell(const bench_options *o, cell *c, int run)
 {
     double median[CONTESTANTS];
@@ -49,7 +36,7 @@ static void run_cell(const bench_options *o, cell *c, int run)
                   o->rewrite ? rewrite_and_call : call, &x, median);
     for (contestant who = 0; who < CONTESTANTS; who++) {
         c->samples[who][run] = median[who] * 1e6;
-        c->wrong[who] |= median[who] > 0 && !is_right(&x, who);
+        c->wrong[who] |= median[who] > 0 && !arena_is_right(&x, who);
     }
     c->samples[OVER_NONBLOCKING][run] = median[MPI_NONBLOCKING] / median[OURS];
     c->samples[OVER_FASTER][run] =
@@ -77,15 +64,9 @@ static void print_summary(const bench_options *o, cell *cells, int ncells, int f
     bench_tally tallies[2] = {{0}};
 
     for (cell *c = cells; c < cells + ncells; c++)
-        bench_tally_add(&tallies[c->bytes >= LARGE_FROM],
+        bench_tally_add(&tallies[c->bytes >= BENCH_LARGE_FROM],
                         bench_median(c->samples[figure], o->runs));
-    printf("speed-up over %s:", peer);
-    for (int large = 0; large < 2; large++)
-        if (tallies[large].count)
-            printf("%s %.2f %s (lowest cell %.2f)", large && tallies[0].count ? "," : "",
-                   bench_tally_mean(&tallies[large]), large ? "large" : "small",
-                   tallies[large].least);
-    putchar('\n');
+    bench_print_speed_ups(peer, tallies);
 }
 
 static void print_table(const bench_options *o, cell *cells, int ncells)

@@ -1,0 +1,339 @@
+/* MPI's own calls, in a program that is linked with the drop-in layer. */
+#define SUITE "layer"
+#include "test/ranks/exercise.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#define WORLD MPI_COMM_WORLD
+#define SUCCEEDS(call) EXPECT((call) == MPI_SUCCESS)
+
+enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
+
+#if MPI_VERSION >= 4
+#define INIT(Name) MPI_##Name##_init
+#else
+#define INIT(Name) MPIX_##Name##_init
+#endif
+
+#define CALL(name, Name)                                                               \
+    case NBC_ID_##name:                                                                \
+        return form == BLOCKING ? MPI_##Name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm) \
+               : form == NONBLOCKING                                                   \
+                   ? MPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, request)    \
+                   : INIT(Name)(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, request);
+
+static int call_mpi(nbc_collective_id id, const invoke_args *a, int form, MPI_Request *request)
+{
+    switch (id) {
+        NBC_MPI_CALLS(CALL)
+    default:
+        return MPI_ERR_OTHER;
+    }
+}
+
+TEST(all_three_forms_of_all_collectives_are_served, 1)
+{
+    MPI_Comm ring = line_of_ranks(true);
+    const uint64_t before = counter(NBC_COUNT_MPI_SERVED);
+    uint64_t seed = 1;
+
+    for (int turn = 0; turn < 2 * FORMS * NBC_ID_cart_shift_xchg; turn++) {
+        const nbc_collective_id id = (nbc_collective_id)(turn / FORMS / 2);
+        const model m = {id, world_size,   0,  turn % world_size, turn % 2 ? 3 : 2000, 5,
+                         1,  {world_size}, {1}};
+        MPI_Request request = MPI_REQUEST_NULL;
+        exercise x;
+
+        exercise_open(&x, (scenario){m, ring, (item_layout)random_below(&seed, LAYOUTS),
+                                     (buffer_use)(turn / 2 % 2), turn % 5 == 0});
+        exercise_load(&x);
+        SUCCEEDS(call_mpi(id, &x.args, turn % FORMS, &request));
+        if (turn % FORMS == PERSISTENT)
+            SUCCEEDS(MPI_Start(&request));
+        SUCCEEDS(MPI_Wait(&request, MPI_STATUS_IGNORE));
+        if (turn % FORMS == PERSISTENT)
+            SUCCEEDS(MPI_Request_free(&request));
+        EXPECT(request == MPI_REQUEST_NULL);
+        exercise_verify(&x);
+        exercise_close(&x);
+    }
+    EXPECT(counter(NBC_COUNT_MPI_SERVED) - before == 2UL * FORMS * NBC_ID_cart_shift_xchg);
+    MPI_Comm_free(&ring);
+}
+
+#if MPI_VERSION >= 4
+TEST(large_count_forms_are_served, 1)
+{
+    const uint64_t before = counter(NBC_COUNT_MPI_SERVED);
+    const MPI_Count ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    const MPI_Aint places[8] = {7, 6, 5, 4, 3, 2, 1, 0};
+    int in[8] = {0, 1, 2, 3, 4, 5, 6, 7}, out[3][8];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+
+    SUCCEEDS(MPI_Iallgatherv_c(&world_rank, 1, MPI_INT, out[0], ones, places, MPI_INT, WORLD,
+                               &requests[0]));
+    SUCCEEDS(MPI_Reduce_scatter_init_c(in, out[1], ones, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL,
+                                       &requests[1]));
+    SUCCEEDS(MPI_Start(&requests[1]));
+    SUCCEEDS(MPI_Alltoallv_c(in, ones, places, MPI_INT, out[2], ones, places, MPI_INT, WORLD));
+    SUCCEEDS(MPI_Waitall(2, requests, statuses));
+    SUCCEEDS(MPI_Request_free(&requests[1]));
+    EXPECT(out[0][8 - world_size] == world_size - 1 && out[1][0] == world_rank * world_size &&
+           out[2][7] == 7 - world_rank);
+    EXPECT(counter(NBC_COUNT_MPI_SERVED) - before == 3);
+}
+#endif
+
+/* Two collectives, a receive, a send and a null request, in every call on arrays. */
+TEST(requests_mix_with_mpis_own, 1)
+{
+    enum { WAITALL, TESTALL, WAITANY, TESTANY, WAITSOME, TESTSOME, GET_STATUS, WAYS, N = 5 };
+
+    for (int way = 0; way < WAYS; way++) {
+        int sums[2] = {1, 2}, got = -1, indices[N], flag = 0, done = 0, source = -1;
+        MPI_Request r[N] = {[2] = MPI_REQUEST_NULL};
+        MPI_Status statuses[N];
+
+        MPI_Iallreduce(MPI_IN_PLACE, &sums[0], 1, MPI_INT, MPI_SUM, WORLD, &r[0]);
+        MPI_Irecv(&got, 1, MPI_INT, (world_rank + 1) % world_size, 3, WORLD, &r[1]);
+        MPI_Iallreduce(MPI_IN_PLACE, &sums[1], 1, MPI_INT, MPI_SUM, WORLD, &r[3]);
+        MPI_Isend(&world_rank, 1, MPI_INT, (world_rank + world_size - 1) % world_size, 3, WORLD,
+                  &r[4]);
+        for (; way == GET_STATUS && !flag; usleep(1))
+            SUCCEEDS(MPI_Request_get_status(r[3], &flag, MPI_STATUS_IGNORE));
+        EXPECT(way != GET_STATUS || (sums[1] == 2 * world_size && r[3] != MPI_REQUEST_NULL));
+        for (int count = 0; count != MPI_UNDEFINED;
+             done += count == MPI_UNDEFINED ? 0 : count, usleep(1)) {
+            flag = 1;
+            SUCCEEDS(way == TESTALL    ? MPI_Testall(N, r, &flag, statuses)
+                     : way == WAITANY  ? MPI_Waitany(N, r, indices, statuses)
+                     : way == TESTANY  ? MPI_Testany(N, r, indices, &flag, statuses)
+                     : way == WAITSOME ? MPI_Waitsome(N, r, &count, indices, statuses)
+                     : way == TESTSOME ? MPI_Testsome(N, r, &count, indices, statuses)
+                                       : MPI_Waitall(N, r, statuses));
+            if (way == WAITANY || way == TESTANY)
+                count = flag && indices[0] == MPI_UNDEFINED ? MPI_UNDEFINED : flag;
+            if ((way < WAITANY || way == GET_STATUS) && flag) {
+                source = statuses[1].MPI_SOURCE;
+                done = N - 1;
+                count = MPI_UNDEFINED;
+            }
+            for (int i = 0;
+                 way >= WAITANY && way != GET_STATUS && count != MPI_UNDEFINED && i < count; i++)
+                source = indices[i] == 1 ? statuses[i].MPI_SOURCE : source;
+        }
+        EXPECT(done == N - 1 && sums[0] == world_size && sums[1] == 2 * world_size &&
+               got == (world_rank + 1) % world_size && source == got);
+        for (int i = 0; i < N; i++)
+            EXPECT(r[i] == MPI_REQUEST_NULL);
+    }
+}
+
+static MPI_Win window;
+static MPI_File file;
+static MPI_Comm unserved;
+
+/* Rank 0 blocks, and rank 1 answers; in a collective call all ranks take part. */
+static void block_in(int way)
+{
+    const int peer = !world_rank;
+    MPI_Comm made = MPI_COMM_NULL;
+    MPI_Message message;
+    int value = world_rank;
+
+    if (way < 6 && world_rank > 1)
+        return;
+    if (way == 0 || way == 1)
+        (world_rank == way ? MPI_Recv(&value, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE)
+                           : MPI_Ssend(&value, 1, MPI_INT, peer, 0, WORLD));
+    else if (way < 4 && world_rank == 1)
+        MPI_Send(&value, 1, MPI_INT, peer, 0, WORLD);
+    else if (way == 2 && MPI_Probe(peer, 0, WORLD, MPI_STATUS_IGNORE) == MPI_SUCCESS)
+        MPI_Recv(&value, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    else if (way == 3 && MPI_Mprobe(peer, 0, WORLD, &message, MPI_STATUS_IGNORE) == MPI_SUCCESS)
+        MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+    else if (way == 4)
+        MPI_Sendrecv(&world_rank, 1, MPI_INT, peer, 0, &value, 1, MPI_INT, peer, 0, WORLD,
+                     MPI_STATUS_IGNORE);
+    else if (way == 5)
+        MPI_Sendrecv_replace(&value, 1, MPI_INT, peer, 0, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    else if (way == 6 && MPI_Comm_split(WORLD, 0, 0, &made) == MPI_SUCCESS)
+        MPI_Comm_free(&made);
+    else if (way == 7)
+        MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &(void *){NULL}, &window);
+    else if (way == 8)
+        MPI_Win_fence(0, window);
+    else if (way == 9)
+        MPI_Win_free(&window);
+    else if (way == 10)
+        SUCCEEDS(MPI_File_open(WORLD, getenv("TEST_FILE"), MPI_MODE_CREATE | MPI_MODE_WRONLY,
+                               MPI_INFO_NULL, &file));
+    else if (way == 11)
+        SUCCEEDS(MPI_File_write_ordered(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
+    else if (way == 12)
+        MPI_File_close(&file);
+    else
+        MPI_Barrier(unserved);
+    EXPECT(world_rank > 0 || way == 1 || way > 5 || value == 1);
+}
+
+/* The others finish a long allreduce, for which they need rank 0, before they answer it. */
+TEST(a_collective_advances_inside_other_calls, 2)
+{
+    enum { COUNT = 400000, WAYS = 14 };
+    static int data[COUNT];
+
+    unserved = duplicate_world(NULL, NULL);
+    for (int way = 0; way < WAYS; way++) {
+        MPI_Request request;
+
+        snprintf(doing, sizeof doing, "way %d", way);
+        data[COUNT - 1] = 1;
+        MPI_Iallreduce(MPI_IN_PLACE, data, COUNT, MPI_INT, MPI_SUM, WORLD, &request);
+        if (world_rank > 0)
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        block_in(way);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(data[COUNT - 1] == world_size);
+    }
+    MPI_Comm_free(&unserved);
+}
+
+static int copies;
+
+static int count_copy(MPI_Comm comm, int key, void *extra, void *in, void *out, int *flag)
+{
+    (void)comm, (void)key, (void)extra, (void)in, (void)out;
+    *flag = 0;
+    copies++;
+    return MPI_SUCCESS;
+}
+
+TEST(a_first_call_waits_for_nobody_and_copies_no_attribute, 2)
+{
+    MPI_Request request;
+    MPI_Comm comm;
+    int key;
+
+    MPI_Comm_create_keyval(count_copy, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(WORLD, key, NULL);
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_attr(comm, key, NULL);
+    if (world_rank == 1)
+        PMPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Ibarrier(comm, &request);
+    if (world_rank == 0)
+        PMPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    MPI_Comm_free(&comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(copies == 1);
+    MPI_Comm_delete_attr(WORLD, key);
+    MPI_Comm_free_keyval(&key);
+}
+
+static MPI_Datatype pair;
+
+static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    EXPECT(*type == pair);
+    for (int i = 0; i < 2 * *count; i++)
+        ((int *)inout)[i] += ((int *)in)[i];
+}
+
+static void spoil(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)count, (void)type;
+    *(int *)inout = -1;
+}
+
+TEST(an_op_and_its_type_may_be_freed_in_flight, 2)
+{
+    int values[2][2] = {{1, 2}, {3, 4}};
+    MPI_Request requests[2];
+    MPI_Datatype type;
+    MPI_Op op;
+
+    MPI_Type_contiguous(2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    pair = type;
+    MPI_Op_create(add_pairs, 1, &op);
+    for (int i = 0; i < 2; i++)
+        INIT(Allreduce)(MPI_IN_PLACE, values[i], 1, type, op, WORLD, MPI_INFO_NULL, &requests[i]);
+    MPI_Op_free(&op);
+    MPI_Type_free(&type);
+    EXPECT(op == MPI_OP_NULL && type == MPI_DATATYPE_NULL);
+    for (int i = 0; i < 2; i++) {
+        MPI_Op_create(spoil, 1, &op); /* it would get the handle, had that been freed */
+        MPI_Start(&requests[i]);
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        MPI_Request_free(&requests[i]);
+        MPI_Op_free(&op);
+        EXPECT(values[i][0] == (2 * i + 1) * world_size);
+    }
+}
+
+static int handled;
+
+static void note_class(MPI_Comm *comm, int *error, ...)
+{
+    (void)comm;
+    MPI_Error_class(*error, &handled);
+}
+
+#define RAISES(call, class) \
+    (handled = MPI_SUCCESS, EXPECT((call) != MPI_SUCCESS && handled == (class)))
+
+TEST(errors_reach_the_communicators_handler, 1)
+{
+    int in[2] = {0}, out[2];
+    MPI_Errhandler handler;
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Comm comm;
+
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_create_errhandler(note_class, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    RAISES(MPI_Bcast(in, 1, MPI_INT, 5, comm), MPI_ERR_ROOT);
+    RAISES(MPI_Ibcast(in, -1, MPI_INT, 0, comm, requests), MPI_ERR_COUNT);
+    RAISES(MPI_Bcast(in, 1, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE);
+    RAISES(MPI_Allreduce(in, out, 1, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP);
+    RAISES(MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm), MPI_ERR_OP);
+    RAISES(MPI_Allreduce(in, NULL, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
+    RAISES(MPI_Neighbor_alltoall(in, 1, MPI_INT, out, 1, MPI_INT, comm), MPI_ERR_TOPOLOGY);
+    MPI_Ibarrier(comm, &requests[0]);
+    MPI_Igather(in, 2, MPI_INT, out, 1, MPI_INT, 0, comm, &requests[1]);
+    RAISES(MPI_Cancel(&requests[0]), MPI_ERR_REQUEST);
+    EXPECT(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS && handled == MPI_ERR_TRUNCATE);
+    EXPECT(statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_ERR_TRUNCATE);
+    MPI_Errhandler_free(&handler);
+    MPI_Comm_free(&comm);
+}
+
+/* Only rank 0 holds many communicators, and still all hand the next one back. */
+TEST(all_ranks_hand_back_alike, 2)
+{
+    enum { MANY = 300 };
+    MPI_Comm own[MANY], comms[2] = {split_in_two(1)};
+    const uint64_t before = counter(NBC_COUNT_MPI_HANDED_BACK);
+
+    for (int i = 0; i < MANY && world_rank == 0; i++)
+        MPI_Comm_dup(MPI_COMM_SELF, &own[i]);
+    MPI_Comm_dup(WORLD, &comms[1]);
+    for (int i = 0; i < 2; i++) {
+        int sum = 0;
+
+        MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, comms[i]);
+        EXPECT(sum == (i ? world_size : world_rank ? 1 : world_size - 1));
+        MPI_Comm_free(&comms[i]);
+    }
+    EXPECT(counter(NBC_COUNT_MPI_HANDED_BACK) - before == 2);
+    for (int i = 0; i < MANY && world_rank == 0; i++)
+        MPI_Comm_free(&own[i]);
+}

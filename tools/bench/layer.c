@@ -1,0 +1,81 @@
+/* The race of MPI_ calls, which the drop-in layer serves if it is preloaded, against PMPI_ calls.
+ */
+#include "tools/bench/contestants.h"
+
+#include <stdio.h>
+
+/* Each peer, and then what races it. */
+static const contestant pairs[] = {MPI_BLOCKING, LAYER_BLOCKING, MPI_NONBLOCKING,
+                                   LAYER_NONBLOCKING};
+
+static void call(void *x, int who, int turn)
+{
+    arena_call(x, pairs[who], turn);
+}
+
+static void ping_pong(void *ball, int layered, int turn)
+{
+    (void)turn;
+    for (int server = 0; server < 2 && bench_rank < 2; server++) {
+        if (bench_rank == server)
+            (layered ? MPI_Send : PMPI_Send)(ball, 1, MPI_DOUBLE, !server, 0, MPI_COMM_WORLD);
+        else
+            (layered ? MPI_Recv : PMPI_Recv)(ball, 1, MPI_DOUBLE, server, 0, MPI_COMM_WORLD,
+                                             MPI_STATUS_IGNORE);
+    }
+}
+
+/* The median over the runs of each even contestant's time over the next one's. */
+static void race(const bench_options *o, int npairs, bench_call *contest, void *context,
+                 double speed_ups[2])
+{
+    double ratios[2][BENCH_MOST_SAMPLES], seconds[NBC_COUNT(pairs)];
+
+    for (int run = 0; run < o->runs; run++) {
+        bench_contest(o, 2 * npairs, -1, contest, context, seconds);
+        for (size_t pair = 0; pair < (size_t)npairs; pair++)
+            ratios[pair][run] = seconds[2 * pair] / seconds[2 * pair + 1];
+    }
+    for (int pair = 0; pair < npairs; pair++)
+        speed_ups[pair] = bench_median(ratios[pair], o->runs);
+}
+
+bool bench_layer(const bench_options *o)
+{
+    bench_tally tallies[2][2] = {{{0}}};
+    double speed_ups[2] = {1, 1}, ball = 0;
+    uint64_t served;
+    bool right = true;
+
+    if (bench_rank == 0)
+        printf("%d ranks; speed-ups over PMPI_\n%-20s %8s %11s %11s\n", bench_size, "collective",
+               "bytes", "blocking", "nonblocking");
+    for (int i = 0; i < o->ncollectives * o->nsizes; i++) {
+        const nbc_collective_id id = o->collectives[i / o->nsizes];
+        const int64_t bytes = id == NBC_ID_barrier ? 0 : o->sizes[i % o->nsizes];
+        arena x;
+
+        if (id == NBC_ID_barrier && i % o->nsizes > 0)
+            continue;
+        arena_open(&x, id, bytes);
+        race(o, 2, call, &x, speed_ups);
+        for (int pair = 0; pair < 2; pair++) {
+            right &= arena_is_right(&x, pairs[2 * pair + 1]);
+            bench_tally_add(&tallies[pair][bytes >= BENCH_LARGE_FROM], speed_ups[pair]);
+        }
+        if (bench_rank == 0)
+            printf("%-20s %8lld %11.2f %11.2f\n", nbc_collectives[id]->name, (long long)bytes,
+                   speed_ups[0], speed_ups[1]);
+        arena_close(&x);
+    }
+    if (bench_size > 1)
+        race(o, 1, ping_pong, &ball, speed_ups);
+    bench_require(NBC_Get_counter(NBC_COUNT_MPI_SERVED, &served));
+    if (bench_rank == 0) {
+        bench_print_speed_ups("blocking calls", tallies[0]);
+        bench_print_speed_ups("nonblocking calls", tallies[1]);
+        printf("an 8-byte ping-pong takes %.3f times as long; %llu calls were served\n",
+               1 / speed_ups[0], (unsigned long long)served);
+    }
+    return right;
+}
