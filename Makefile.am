@@ -44,7 +44,8 @@ libengine_la_SOURCES = \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
 	sched/shm/queue.h sched/shm/gauge.h \
-	sched/shm/link.c sched/shm/link.h sched/shm/node.c sched/shm/node.h \
+	sched/shm/link.c sched/shm/link.h \
+	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/node.c sched/shm/node.h \
 	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
 	sched/exec/pool.c sched/exec/pool.h \
 	nbc/include/nbc_calls.h \
@@ -53,7 +54,7 @@ libengine_la_SOURCES = \
 	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
 	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
 	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
-	nbc/core/chain.c nbc/core/chain.h \
+	nbc/core/chain.c nbc/core/chain.h nbc/core/arguments.c nbc/core/arguments.h \
 	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
 	nbc/drive/loop.c \
 	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \

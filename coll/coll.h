@@ -18,7 +18,8 @@
     X(gatherv)                                                                                  \
     X(scatter)                                                                                  \
     X(scatterv)                                                                                 \
-    X(allgather) X(allgatherv) X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather)      \
+    X(allgather)                                                                                \
+    X(allgatherv) X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather)                   \
         X(neighbor_allgatherv) X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) \
             X(cart_shift_xchg)
 

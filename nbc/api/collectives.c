@@ -3,24 +3,25 @@
 
 #include <nbc_calls.h>
 
-#define NONBLOCKING(entry, name)                                                                 \
-    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, NBC_Handle *handle)         \
-    {                                                                                            \
-        nbc_call call;                                                                           \
-        nbc_call_init(&call, NBC_ID_##name, MPI_INFO_NULL);                                      \
-        NBC_ARGS_##name(NBC_C_FIELD) return nbc_launch_call("NBC_" #entry, comm, &call, handle); \
-    }                                                                                            \
+#define NONBLOCKING(entry, name)                                                         \
+    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, NBC_Handle *handle) \
+    {                                                                                    \
+        nbc_call call;                                                                   \
+        nbc_call_init(&call, NBC_ID_##name, MPI_INFO_NULL);                              \
+        NBC_ARGS_##name(NBC_C_FIELD);                                                    \
+        return nbc_launch_call("NBC_" #entry, comm, &call, handle);                      \
+    }                                                                                    \
     NBC_DEFINE_TWIN(entry);
 
-#define PERSISTENT(entry, name)                                                           \
-    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, MPI_Info info,       \
-                     NBC_Handle *handle)                                                  \
-    {                                                                                     \
-        nbc_call call;                                                                    \
-        nbc_call_init(&call, NBC_ID_##name, info);                                        \
-        NBC_ARGS_##name(NBC_C_FIELD) return nbc_launch("NBC_" #entry, comm, true,         \
-                                                       nbc_describe_call, &call, handle); \
-    }                                                                                     \
+#define PERSISTENT(entry, name)                                                         \
+    int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, MPI_Info info,     \
+                     NBC_Handle *handle)                                                \
+    {                                                                                   \
+        nbc_call call;                                                                  \
+        nbc_call_init(&call, NBC_ID_##name, info);                                      \
+        NBC_ARGS_##name(NBC_C_FIELD);                                                   \
+        return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call, &call, handle); \
+    }                                                                                   \
     NBC_DEFINE_TWIN(entry);
 
 #define BOTH_FORMS(name, Name) NONBLOCKING(I##name, name) PERSISTENT(Name##_init, name)

@@ -1,5 +1,5 @@
 /* LibNBC's local reduction. */
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 #include "nbc/core/engine.h"
 #include "sched/exec/pool.h"
 

@@ -1,7 +1,7 @@
 /* Recording a user's schedule. */
 #include "nbc/api/schedule.h"
 
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 #include "nbc/core/engine.h"
 #include "sched/check.h"
 

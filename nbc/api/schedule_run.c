@@ -1,7 +1,7 @@
 /* Running and printing a user's schedule. */
 #include "nbc/api/schedule.h"
 
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 
 typedef struct {
     NBC_Sched sched;

@@ -1,12 +1,5 @@
 #include "nbc/core/call.h"
 
-#include "sched/data/datatype.h"
-
-#include <inttypes.h>
-
-/* No memory holds more, and sums over all ranks of sizes below it cannot overflow. */
-#define MOST_BYTES ((int64_t)1 << 56)
-
 typedef enum { BUF, COUNT, COUNTS, DISPLS, TYPE, TYPES } argument;
 
 static const char *name_of(const nbc_op *op, int side, argument which)
@@ -38,78 +31,13 @@ NBC_COLD static int refuse_null(const nbc_op *op, int side, argument which)
     return nbc_error(NBC_INVALID_PARAM, "%s is NULL", name_of(op, side, which));
 }
 
-int nbc_check_type(MPI_Datatype type, const char *name, nbc_layout **layout)
+NBC_COLD static int refuse_total(const char *name)
 {
-    if (type == MPI_DATATYPE_NULL || !type)
-        return nbc_error(NBC_INVALID_PARAM, "%s is %s", name, type ? "MPI_DATATYPE_NULL" : "0");
-
-    const nbc_fault fault = nbc_layout_of(type, layout);
-
-    return fault ? nbc_error_from_fault(fault, name) : NBC_OK;
-}
-
-NBC_COLD static int refuse_op(nbc_fault fault, const nbc_reducer *reducer)
-{
-    char type[MPI_MAX_OBJECT_NAME] = "";
-    const char *op = nbc_operator_name(reducer->code);
-    int length;
-
-    PMPI_Type_get_name(reducer->type, type, &length);
-    if (fault == NBC_FAULT_TYPE)
-        return nbc_error(
-            NBC_DATATYPE_NOT_SUPPORTED,
-            "op is %s, but datatype %s is not made of one predefined type that it can reduce", op,
-            type[0] ? type : "(unnamed)");
-    if (fault != NBC_FAULT_OP)
-        return nbc_error_from_fault(fault, "op");
-    if (reducer->code < NBC_NOPERATORS)
-        return nbc_error(NBC_OP_NOT_SUPPORTED, "op is %s, which is undefined on datatype %s", op,
-                         type[0] ? type : "(unnamed)");
-    return nbc_error(NBC_OP_NOT_SUPPORTED, "op is %s, which is not for reductions",
-                     reducer->op == MPI_REPLACE ? "MPI_REPLACE" : "MPI_NO_OP");
-}
-
-int nbc_check_op(nbc_reducer *reducer, MPI_Op op, MPI_Datatype type, nbc_layout *layout)
-{
-    if (op == MPI_OP_NULL || !op)
-        return nbc_error(NBC_INVALID_PARAM, "op is %s", op ? "MPI_OP_NULL" : "0");
-
-    const nbc_fault fault = nbc_reducer_bind(reducer, op, type, layout);
-
-    return fault ? refuse_op(fault, reducer) : NBC_OK;
+    return nbc_error(NBC_INVALID_PARAM, "%s, over all blocks, is more data than memory holds",
+                     name);
 }
 
 /* ---- One side's buffer ---- */
-
-NBC_COLD static int bad_count(int64_t count, const char *name)
-{
-    return nbc_error(NBC_INVALID_PARAM, "%s is %" PRId64 ", %s", name, count,
-                     count < 0 ? "and must not be negative"
-                               : "which is more data than memory holds");
-}
-
-static inline bool size_of(int64_t count, const nbc_layout *layout, int64_t *bytes)
-{
-    return count >= 0 && !__builtin_mul_overflow(count, layout->size, bytes) &&
-           *bytes <= MOST_BYTES;
-}
-
-int nbc_check_count(int64_t count, const char *name, const nbc_layout *layout, int64_t *bytes)
-{
-    return size_of(count, layout, bytes) ? NBC_OK : bad_count(count, name);
-}
-
-int nbc_bind_buffer(nbc_op *op, const void *buffer, const char *name, nbc_layout *layout,
-                    int64_t bytes)
-{
-    const nbc_slot slot = nbc_slot_at((uintptr_t)buffer, layout, bytes);
-
-    if (bytes > 0 && (buffer == MPI_IN_PLACE || nbc_slot_is_null(slot)))
-        return nbc_error(NBC_INVALID_PARAM, "%s is %s", name,
-                         buffer == MPI_IN_PLACE ? "MPI_IN_PLACE" : "NULL");
-    nbc_op_bind(op, slot);
-    return NBC_OK;
-}
 
 static inline int bind(nbc_op *op, int side, uintptr_t base, nbc_layout *layout, int64_t bytes)
 {
@@ -119,12 +47,14 @@ static inline int bind(nbc_op *op, int side, uintptr_t base, nbc_layout *layout,
 static inline int describe_even(nbc_op *op, int side, const nbc_buffer_args *args,
                                 nbc_layout *layout)
 {
-    int64_t bytes;
+    const char *name = name_of(op, side, COUNT);
+    int64_t *block = &op->shape->block_bytes[side], bytes;
+    const int result = nbc_check_count(args->count, name, layout, block);
 
-    if (__builtin_mul_overflow(args->count, op->shape->blocks[side], &bytes) ||
-        !size_of(bytes, layout, &bytes))
-        return bad_count(args->count, name_of(op, side, COUNT));
-    op->shape->block_bytes[side] = args->count * layout->size;
+    if (result)
+        return result;
+    if (__builtin_mul_overflow(*block, op->shape->blocks[side], &bytes) || bytes > NBC_MOST_BYTES)
+        return refuse_total(name);
     return bind(op, side, (uintptr_t)args->buf, layout, bytes);
 }
 
@@ -164,13 +94,15 @@ static int describe_uneven(nbc_op *op, int side, const nbc_call *call, const nbc
 
         if (result)
             return refuse(op, side, TYPES, i, result);
-        if (count < 0 ||
-            (count > 0 && (!size_of(count, layout, &bytes) || starts[i] + bytes > MOST_BYTES)))
-            return refuse(op, side, COUNTS, i, bad_count(count, ""));
+        if (count != 0 && (result = count < 0 ? nbc_check_not_negative(count, "")
+                                              : nbc_check_count(count, "", layout, &bytes)))
+            return refuse(op, side, COUNTS, i, result);
+        if (starts[i] + bytes > NBC_MOST_BYTES)
+            return refuse_total(name_of(op, side, COUNTS));
         starts[i + 1] = starts[i] + bytes;
         if (apart && count == 0) {
             nbc_op_bind(op, (nbc_slot){0});
-        } else if (apart) {
+        } else if (apart && layout) {
             const uintptr_t displacement = call->unspaced ? unspaced : displacement_at(args, i);
             const uintptr_t extent = (uintptr_t)layout->extent;
 

@@ -80,7 +80,6 @@ static void run_finished(nbc_run *run)
 
 static int bind_run(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
 {
-
     nbc_run *run = &op->run;
 
     run->sched = sched;

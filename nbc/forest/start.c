@@ -1,5 +1,5 @@
 /* The operations on a forest. */
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 #include "nbc/forest/forest.h"
 
 #include <string.h>

@@ -34,7 +34,8 @@ static inline int finish(int result, NBC_Handle handle, MPI_Comm comm)
     nbc_call call;                                   \
     NBC_Handle handle = NBC_REQUEST_NULL;            \
     nbc_call_init(&call, NBC_ID_##name, info);       \
-    NBC_ARGS_##name(FIELD) const int result = launch(#entry, comm, persistent, &call, &handle)
+    NBC_ARGS_##name(FIELD);                          \
+    const int result = launch(#entry, comm, persistent, &call, &handle)
 
 /* A blocking call that is handed back must keep our operations going. Blocking and nonblocking
  * calls do not match, so all ranks use the latter, whether they have any or not. */

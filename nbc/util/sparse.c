@@ -4,7 +4,7 @@
  * The sparse way is Hoefler, Siebert and Lumsdaine's: sizes go out as synchronous sends, a rank
  * enters a barrier once all of its own have been received, and it listens until that barrier ends.
  */
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 #include "nbc/core/chain.h"
 #include "nbc/drive/progress.h"
 #include "nbc/util/allocator.h"

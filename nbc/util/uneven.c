@@ -1,7 +1,7 @@
 /* A gather or a scatter whose root learns the counts first. Both stages must keep one place in the
  * order of calls, which two public calls could not. */
 #include "coll/parts/fan.h"
-#include "nbc/core/call.h"
+#include "nbc/core/arguments.h"
 #include "nbc/core/chain.h"
 #include "nbc/util/allocator.h"
 #include "sched/memory.h"

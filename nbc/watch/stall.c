@@ -36,7 +36,8 @@ static void report(const nbc_op *op, int64_t milliseconds)
         name_peers(peers, &op->run, NBC_STEP_SEND, "to send to");
         nbc_append(cause, "round %d%s is waiting%s",
                    nbc_sched_position(op->run.sched, op->run.step).round,
-                   op->inquiry ? " of NBC_CHECK's comparison" : "", peers);
+                   op->inquiry ? " of NBC_CHECK's comparison" : "",
+                   peers[0] ? peers : " for its peers to take part");
     } else if (comm->phase == NBC_READY) {
         nbc_append(cause, "it is waiting for an earlier operation that has its tag");
     } else {

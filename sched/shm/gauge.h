@@ -22,12 +22,12 @@ static inline size_t nbc_gauge_index(const void *kind, int64_t bytes)
            (64 - NBC_GAUGE_BITS);
 }
 
-/* A `duplex` receiver is sending too, and would likely have to write fragments as well as read
- * them, which takes about twice as long again. Now and then the loser gets two turns, the first of
- * which warms the caches. */
+/* Writing a fragment takes about twice as long as reading it, and sets the pace. A `duplex`
+ * receiver is sending too, and would likely have to do both. Now and then the loser gets two turns,
+ * the first of which warms the caches. */
 static inline bool nbc_gauge_says_pull(nbc_gauge *gauge, bool duplex)
 {
-    const bool cheaper = gauge->cost[true] < gauge->cost[false] * (duplex ? 3 : 1);
+    const bool cheaper = gauge->cost[true] < gauge->cost[false] * (duplex ? 3 : 2);
     const unsigned turn = gauge->messages++ % NBC_PROBE_PERIOD;
 
     return cheaper != (turn == 4 || turn == 5);

@@ -1,0 +1,232 @@
+/* The reading half of a link. */
+#include "sched/clock.h"
+#include "sched/shm/protocol.h"
+
+#include <stdlib.h>
+#include <sys/uio.h>
+
+enum { PULL_SLICE = MIB };
+
+static inline void store(const nbc_message *message, int64_t offset, const char *incoming,
+                         int64_t bytes)
+{
+    const nbc_place into = nbc_place_after(message->data, offset);
+
+    if (message->fold && message->incoming_first)
+        message->fold(nbc_address(into), incoming, message->operand + offset, (size_t)bytes);
+    else if (message->fold)
+        message->fold(nbc_address(into), message->operand + offset, incoming, (size_t)bytes);
+    else if (into.slot.layout)
+        nbc_unpack(into, incoming, bytes);
+    else if (bytes > NBC_INLINE_BYTES)
+        nbc_kernels->copy(nbc_address(into), incoming, (size_t)bytes);
+    else
+        copy_inline(nbc_address(into), incoming, (size_t)bytes);
+}
+
+/* Stores a packet's data, and lets go of the packet: off the ring if `reader` is given. That comes
+ * before a cell is read, so other threads can read on while this one holds no lock. */
+static inline void read_data(nbc_link *link, nbc_message *message, const nbc_packet *packet,
+                             nbc_reader *reader)
+{
+    const nbc_header header = packet->header;
+    const int64_t bytes = nbc_min(header.bytes, message->bytes);
+
+    if (header.cell == NBC_NO_CELL)
+        store(message, header.offset,
+              header.bytes <= NBC_TINY_BYTES ? packet->tiny : packet->inlined, bytes);
+    if (reader)
+        nbc_ring_consume(reader);
+    if (header.cell != NBC_NO_CELL) {
+        nbc_claim_lines(&link->theirs->busy[header.cell], 1);
+        nbc_unlock();
+        store(message, header.offset, nbc_cell(link->theirs, header.cell), bytes);
+        nbc_cell_give(link->theirs, header.cell);
+        nbc_lock();
+    }
+    message->moved += bytes;
+}
+
+/* A fold reads fragments without storing them, so it never pulls. */
+static bool could_pull(const nbc_link *link, const nbc_message *message)
+{
+    return link->pid && message->source && message->wanted >= NBC_GAUGED_FROM && !message->fold &&
+           !message->data.slot.layout;
+}
+
+static nbc_gauge *gauge_for(nbc_link *link, const nbc_message *message)
+{
+    return &link->gauges[nbc_gauge_index(message->kind, message->wanted)];
+}
+
+NBC_OUTLINED static void answer_offer(nbc_link *link, nbc_message *message, nbc_handshake offer)
+{
+    message->wanted = nbc_min(message->length, message->bytes);
+    message->partner = offer.sender;
+    message->source = offer.source;
+    message->spent = 0;
+    if (could_pull(link, message) && nbc_gauge_says_pull(gauge_for(link, message), message->duplex))
+        DL_APPEND(link->pulling, message);
+    else
+        announce(link, message, message->wanted ? ACCEPT : RELEASE);
+}
+
+/* Gives a receive the packet that opens its message. Returns whether that was all of it. */
+static inline bool match(nbc_link *link, nbc_message *message, const nbc_packet *packet,
+                         nbc_reader *reader)
+{
+    message->length = packet->header.bytes;
+    message->moved = 0;
+    if (packet->header.kind == WHOLE) {
+        read_data(link, message, packet, reader);
+        return true;
+    }
+    answer_offer(link, message, packet->handshake);
+    if (reader)
+        nbc_ring_consume(reader);
+    return false;
+}
+
+/* If the kernel refuses, fragments take over, for this message and all later ones. */
+bool nbc_link_pull(nbc_link *link)
+{
+    nbc_message *message = link->pulling;
+
+    if (!message)
+        return false;
+
+    const size_t bytes = (size_t)nbc_min(PULL_SLICE, message->wanted - message->moved);
+    const struct iovec into = {nbc_address(nbc_place_after(message->data, message->moved)), bytes};
+    const struct iovec from = {(void *)(uintptr_t)(message->source + (uint64_t)message->moved),
+                               bytes};
+    const pid_t pid = link->pid;
+    const int64_t start = nbc_now();
+
+    DL_DELETE(link->pulling, message);
+    nbc_unlock();
+    const bool pulled = pid && process_vm_readv(pid, &into, 1, &from, 1, 0) == (ssize_t)bytes;
+    nbc_lock();
+    message->moved = pulled ? message->moved + (int64_t)bytes : 0;
+    message->spent += nbc_now() - start;
+    if (!pulled)
+        link->pid = 0;
+    else if (message->moved == message->wanted)
+        nbc_gauge_note(gauge_for(link, message), true, message->spent, message->wanted);
+    if (pulled && message->moved < message->wanted)
+        DL_APPEND(link->pulling, message);
+    else
+        announce(link, message, pulled ? RELEASE : ACCEPT);
+    return true;
+}
+
+static bool is_for(const nbc_packet *packet, const nbc_message *message)
+{
+    return packet->header.tag == message->tag && packet->header.address == message->context;
+}
+
+/* With no memory, the packet stays on the ring and is tried again. */
+NBC_OUTLINED static bool set_aside(nbc_link *link, const nbc_packet *packet)
+{
+    stray *kept = link->endpoint->spare_strays;
+    const bool inlined = packet->header.kind == WHOLE && packet->header.cell == NBC_NO_CELL &&
+                         packet->header.bytes > NBC_TINY_BYTES;
+
+    if (kept)
+        LL_DELETE(link->endpoint->spare_strays, kept);
+    else if (!(kept = aligned_alloc(alignof(stray), sizeof *kept)))
+        return false;
+    memcpy(&kept->packet, packet, inlined ? sizeof *packet : offsetof(nbc_packet, inlined));
+    DL_APPEND(link->strays, kept);
+    nbc_ring_consume(&link->in);
+    return true;
+}
+
+static bool read_opening(nbc_link *link, const nbc_packet *packet)
+{
+    nbc_message *message = link->posted;
+
+    while (message && !is_for(packet, message))
+        message = message->next;
+    if (!message)
+        return set_aside(link, packet);
+    DL_DELETE(link->posted, message);
+    if (match(link, message, packet, &link->in))
+        finish(link, message);
+    return true;
+}
+
+NBC_OUTLINED static void read_fragment(nbc_link *link, const nbc_packet *packet)
+{
+    nbc_message *message = (nbc_message *)(uintptr_t)packet->header.address;
+
+    const int64_t start = could_pull(link, message) ? nbc_now() : 0;
+
+    read_data(link, message, packet, &link->in);
+    message->spent += start ? nbc_now() - start : 0;
+    if (message->moved < message->wanted)
+        return;
+    if (start)
+        nbc_gauge_note(gauge_for(link, message), false, message->spent, message->wanted);
+    finish(link, message);
+}
+
+NBC_OUTLINED static void read_answer(nbc_link *link, const nbc_packet *packet)
+{
+    nbc_message *message = (nbc_message *)(uintptr_t)packet->handshake.sender;
+    const bool accepted = packet->header.kind == ACCEPT;
+
+    message->partner = packet->handshake.receiver;
+    message->wanted = packet->header.bytes;
+    message->moved = 0;
+    nbc_ring_consume(&link->in);
+    if (accepted)
+        DL_APPEND(link->streaming, message);
+    else
+        finish(link, message);
+}
+
+/* Stops when nothing is open, so that a full ring holds back a peer that is running ahead. */
+bool nbc_link_read(nbc_link *link)
+{
+    int read = 0;
+
+    for (const nbc_packet *packet;
+         read < NBC_RING_PACKETS && link->open && (packet = nbc_ring_peek(&link->in)); read++) {
+        const uint8_t kind = packet->header.kind;
+
+        if (kind == FRAGMENT) {
+            read_fragment(link, packet);
+            return true; /* so that our own fragments keep pace */
+        }
+        if (kind == ACCEPT || kind == RELEASE)
+            read_answer(link, packet);
+        else if (!read_opening(link, packet))
+            break;
+    }
+    return read > 0;
+}
+
+bool nbc_link_recv(nbc_link *link, nbc_message *message)
+{
+    stray *early = link->strays;
+    bool finished = false;
+
+    while (early && !is_for(&early->packet, message))
+        early = early->next;
+
+    /* If the message is next on the ring, the receive need never be queued. */
+    const nbc_packet *next = early || link->posted ? NULL : nbc_ring_peek(&link->in);
+
+    if (next && next->header.kind <= OFFER && is_for(next, message)) {
+        finished = match(link, message, next, &link->in);
+    } else if (early) {
+        DL_DELETE(link->strays, early);
+        finished = match(link, message, &early->packet, NULL);
+        LL_PREPEND(link->endpoint->spare_strays, early);
+    } else {
+        DL_APPEND(link->posted, message);
+    }
+    if (!finished)
+        hold(link);
+    return finished;
+}
