@@ -27,7 +27,8 @@ libplan_la_SOURCES = \
 	coll/parts/blocks.c coll/parts/blocks.h coll/parts/tree.c coll/parts/tree.h \
 	coll/parts/pipeline.c coll/parts/pipeline.h coll/parts/fan.c coll/parts/fan.h \
 	coll/parts/circulant.c coll/parts/circulant.h coll/parts/pairwise.c coll/parts/pairwise.h \
-	coll/parts/relay.c coll/parts/relay.h \
+	coll/parts/relay.c coll/parts/relay.h coll/parts/teams.c coll/parts/teams.h \
+	coll/parts/bundles.c coll/parts/bundles.h coll/placement.c coll/placement.h \
 	coll/allgather.c coll/allreduce.c coll/alltoall.c coll/barrier.c coll/bcast.c \
 	coll/gather.c coll/neighbor.c coll/reduce.c coll/reduce_scatter.c coll/scan.c
 
@@ -47,7 +48,7 @@ libengine_la_SOURCES = \
 	sched/shm/link.c sched/shm/link.h \
 	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/node.c sched/shm/node.h \
 	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
-	sched/exec/pool.c sched/exec/pool.h \
+	sched/exec/pool.c sched/exec/pool.h sched/exec/simulated.c \
 	nbc/include/nbc_calls.h \
 	nbc/core/error.c nbc/core/error.h nbc/core/number.c nbc/core/number.h \
 	nbc/core/settings.c nbc/core/settings.h nbc/core/engine.c nbc/core/engine.h \
@@ -55,6 +56,7 @@ libengine_la_SOURCES = \
 	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
 	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
 	nbc/core/chain.c nbc/core/chain.h nbc/core/arguments.c nbc/core/arguments.h \
+	nbc/core/rulebook.c nbc/core/rulebook.h \
 	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
 	nbc/drive/loop.c \
 	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
@@ -80,6 +82,7 @@ install-exec-hook:
 
 # ---- The drop-in layer ----
 
+if !SIMULATED
 lib_LTLIBRARIES += libnbc-mpi.la
 pkgconfig_DATA += pkgconfig/nbc-mpi.pc
 libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/fortran.c nbc/mpi/errors.c \
@@ -87,25 +90,48 @@ libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/fortran.c nbc/
 libnbc_mpi_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libnbc_mpi_la_LIBADD = libnbc.la
 libnbc_mpi_la_LDFLAGS = $(ABI) $(LTO_CFLAGS)
+endif
 
 # ---- Tools ----
 
-bin_PROGRAMS = nbc-info nbc-bench
+bin_PROGRAMS = nbc-info nbc-bench nbc-tune
+noinst_PROGRAMS = $(EXAMPLES)
 dist_bin_SCRIPTS = tools/nbc-trace-merge
 
 libtools_la_SOURCES = tools/common/model.c tools/common/model.h tools/common/option.h \
-	tools/common/invoke.c tools/common/invoke.h
+	tools/common/invoke.c tools/common/invoke.h \
+	tools/bench/bench.h tools/bench/lists.c tools/bench/measure.c tools/bench/workload.c
 
 nbc_info_SOURCES = tools/info.c
 nbc_info_LDADD = libtools.la libengine.la libplan.la
 
+nbc_tune_SOURCES = tools/tune/tune.h tools/tune/main.c tools/tune/search.c tools/tune/write.c
+nbc_tune_LDADD = libtools.la libengine.la libplan.la -lm
+
 # The benchmark calls the shared library, as programs do, and takes only helpers from the archives.
-nbc_bench_SOURCES = tools/bench/bench.h tools/bench/main.c tools/bench/measure.c \
-	tools/bench/workload.c tools/bench/contestants.c tools/bench/contestants.h \
-	tools/bench/race.c tools/bench/background.c tools/bench/forest.c \
+nbc_bench_SOURCES = tools/bench/main.c tools/bench/contestants.c tools/bench/contestants.h \
+	tools/bench/race.c tools/bench/background.c tools/bench/forest.c tools/bench/building.c \
 	tools/bench/layer.c nbc/core/number.c
 nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS) $(PETSC_CFLAGS)
 nbc_bench_LDADD = libtools.la libplan.la libnbc.la $(PETSC_LIBS) -lm
+
+# ---- The simulated cluster ----
+
+if SIMULATED
+# The simulator looks main up by name.
+AM_CFLAGS += -fvisibility=default
+AM_CPPFLAGS += -DSMPI_NO_OVERRIDE_MALLOC
+noinst_PROGRAMS += tools/simulate/once
+tools_simulate_once_SOURCES = tools/simulate/once.c tools/bench/contestants.c
+tools_simulate_once_LDADD = libtools.la libnbc.la -lm
+
+simulate: tools/simulate/once
+	$(srcdir)/tools/simulate/race tools/simulate/once
+else
+simulate:
+	@echo 'This needs a build folder from: configure MPICC=smpicc --disable-shared' >&2; false
+endif
+.PHONY: simulate
 
 # ---- libuv ----
 
@@ -147,7 +173,7 @@ nbc.mod: fortran/module.lo
 endif
 
 CLEANFILES = fortran/module.f90 *.mod
-EXTRA_DIST = fortran/module.in
+EXTRA_DIST = fortran/module.in tools/simulate/race tools/simulate/table.awk tools/simulate/cluster.xml
 
 include examples/examples.am
 include test/tests.am

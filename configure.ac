@@ -3,14 +3,14 @@ AC_CONFIG_SRCDIR([nbc/include/nbc.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 NBC_PROG_MPICC
 AC_PROG_CC
+NBC_CHECK_MPI
 AC_PROG_CPP
 AM_PROG_AR
-NBC_CHECK_MPI
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing; install the package libxxhash-dev])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing; install the package uthash-dev])])
 PKG_PROG_PKG_CONFIG
@@ -21,6 +21,8 @@ AC_DEFUN([NBC_PART], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $2])], [], [with_$1=yes])
 AM_CONDITIONAL(m4_toupper([WITH_$1]), [test "$with_$1" != no])
 ])
+
+AS_IF([test $nbc_simulated = yes], [with_libuv=no with_check=no with_fortran=no enable_lto=no])
 
 NBC_PART([libuv], [libnbc-uv])
 AS_IF([test "$with_libuv" != no], [

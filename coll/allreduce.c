@@ -2,20 +2,50 @@
 #include "coll/parts/circulant.h"
 #include "coll/parts/pipeline.h"
 #include "coll/parts/relay.h"
+#include "coll/parts/teams.h"
 
-/* The ranks that take part in recursive doubling: a power of the radix times a smaller factor.
+#include <limits.h>
+
+/* The ranks that take part in recursive doubling, whose number has no factor above the radix.
  * The first `folded` of them each stand in for the rank just before, too. */
 typedef struct {
-    int size, folded;
+    int size, folded, radix;
 } core;
 
-static core core_of(int size, int radix)
+static int largest_factor(int number, int most)
 {
-    int power = 1;
+    while (number % most)
+        most--;
+    return most;
+}
 
-    while (power <= size / radix)
-        power *= radix;
-    return (core){size - size % power, size % power};
+static int rounds_of(core c)
+{
+    int rounds = c.folded ? 2 : 0;
+
+    for (int left = c.size; left > 1; left /= largest_factor(left, c.radix), rounds++)
+        if (largest_factor(left, c.radix) == 1)
+            return INT_MAX;
+    return rounds;
+}
+
+/* The one with the fewest rounds, and among those with the least radix. */
+static core core_of(int size, int most)
+{
+    core best = {0};
+
+    for (int radix = 2; radix <= most; radix++) {
+        int power = 1;
+
+        while (power <= size / radix)
+            power *= radix;
+
+        const core whole = {size, 0, radix}, folded = {size - size % power, size % power, radix};
+        const core better = rounds_of(whole) < rounds_of(folded) ? whole : folded;
+
+        best = radix == 2 || rounds_of(better) < rounds_of(best) ? better : best;
+    }
+    return best;
 }
 
 static int rank_of(core c, int member)
@@ -69,7 +99,7 @@ static void recursive_doubling(nbc_recorder *r, const nbc_task *t)
         sum = t->out.all;
     }
     for (int stride = 1; stride < c.size;) {
-        const int count = (int)nbc_min(t->tuning.radix, c.size / stride);
+        const int count = largest_factor(c.size / stride, c.radix);
 
         swap_and_add(r, t, c, me, stride, count, sum);
         sum = t->out.all;
@@ -97,18 +127,63 @@ static void ring(nbc_recorder *r, const nbc_task *t)
     nbc_by_stretches(r, t, ring_stretch);
 }
 
-static void halving_stretch(nbc_recorder *r, const nbc_task *t)
+static void circulant_stretch(nbc_recorder *r, const nbc_task *t)
 {
-    nbc_reduce_scatter_halving(r, t, &t->in, nbc_block(&t->out, t->rank));
+    nbc_reduce_scatter_circulant(r, t, &t->in, nbc_block(&t->out, t->rank));
     nbc_allgather_bruck(r, t, &t->out, nbc_block(&t->out, t->rank));
 }
 
 static void reduce_scatter_allgather(nbc_recorder *r, const nbc_task *t)
 {
-    nbc_by_stretches(r, t, halving_stretch);
+    nbc_by_stretches(r, t, circulant_stretch);
 }
 
-enum { DOUBLING, REDUCE_BCAST, RING, SCATTER_ALLGATHER };
+static void node_doubling(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_teams teams = nbc_teams_of_leaders(t);
+
+    nbc_reduce_up(r, nbc_among(r, &teams.node), NBC_TREE_KNOMIAL, t->tuning.radix);
+    teams.lane.task.in = t->out;
+    if (teams.in_lane)
+        recursive_doubling(r, nbc_among(r, &teams.lane));
+    nbc_rec_barrier(r);
+    nbc_bcast_down(r, nbc_among(r, &teams.node), NBC_TREE_KNOMIAL, t->tuning.radix);
+}
+
+static void node_reduce_bcast(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_reduce_up(r, t, NBC_TREE_BINARY, 0);
+    nbc_bcast_down(r, t, NBC_TREE_BINARY, 0);
+}
+
+/* Each lane reduces its own block of the node's sum, so all cores and all ports share the work. */
+static void node_stretch(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_teams teams = nbc_teams_of_lane(t, nbc_group_place(&t->placement->nodes, t->rank));
+    const nbc_blocks in = nbc_lane_blocks(&teams, t->in.all);
+    const nbc_blocks out = nbc_lane_blocks(&teams, t->out.all);
+    const nbc_span mine = nbc_block(&out, teams.node.task.rank);
+
+    nbc_reduce_scatter_circulant(r, nbc_among(r, &teams.node), &in, mine);
+    teams.lane.task.in = teams.lane.task.out = nbc_split(mine, teams.lane.task.size, t->unit);
+    circulant_stretch(r, nbc_among(r, &teams.lane));
+    nbc_allgather_bruck(r, nbc_among(r, &teams.node), &out, mine);
+}
+
+static void node_scatter_allgather(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_by_stretches(r, t, node_stretch);
+}
+
+enum {
+    DOUBLING,
+    REDUCE_BCAST,
+    RING,
+    SCATTER_ALLGATHER,
+    NODE_DOUBLING,
+    NODE_REDUCE_BCAST,
+    NODE_SCATTER_ALLGATHER
+};
 
 static const nbc_algorithm algorithms[] = {
     [DOUBLING] = {"recursive_doubling", recursive_doubling},
@@ -117,13 +192,28 @@ static const nbc_algorithm algorithms[] = {
     [RING] = {"ring", ring, NBC_NEEDS_COMMUTATIVE, {256 * KIB}, "1"},
     [SCATTER_ALLGATHER] = {"reduce_scatter_allgather", reduce_scatter_allgather,
                            NBC_NEEDS_COMMUTATIVE, .tuning.segment = 256 * KIB},
+    [NODE_DOUBLING] = {"node_doubling", node_doubling, NBC_NODE_AWARE, .tuning.radix = 8},
+    [NODE_REDUCE_BCAST] = {"node_reduce_bcast",
+                           node_reduce_bcast,
+                           NBC_NODE_AWARE,
+                           {64 * KIB, .window = 8}},
+    [NODE_SCATTER_ALLGATHER] = {"node_scatter_allgather",
+                                node_scatter_allgather,
+                                NBC_NODE_AWARE | NBC_NEEDS_COMMUTATIVE,
+                                {256 * KIB, .radix = 8}},
 };
 
 static const nbc_rule rules[] = {
-    {RING, .min_bytes = 4 * MIB, .max_ranks = 16},
-    {SCATTER_ALLGATHER, .min_bytes = 32 * KIB},
-    {REDUCE_BCAST, .min_bytes = 256 * KIB},
-    {DOUBLING, .min_bytes = 2 * KIB},
+    {NODE_SCATTER_ALLGATHER, .bytes.least = 8 * KIB, .tuning.radix = 16},
+    {NODE_REDUCE_BCAST, .bytes.least = 256 * KIB},
+    {NODE_DOUBLING, .ranks.least = 9},
+    {RING, .bytes.least = 4 * MIB, .ranks.most = 16},
+    {SCATTER_ALLGATHER, .bytes.least = 6 * KIB, .nodes.least = 16, .tuning.radix = 8},
+    {SCATTER_ALLGATHER, .bytes.least = 16 * KIB, .nodes.least = 3, .tuning.radix = 8},
+    {DOUBLING, .bytes.most = 16 * KIB, NBC_ACROSS_NODES, .tuning.radix = 8},
+    {SCATTER_ALLGATHER, .bytes.least = 32 * KIB},
+    {REDUCE_BCAST, .bytes.least = 256 * KIB},
+    {DOUBLING, .bytes.least = 2 * KIB},
     {DOUBLING, .tuning.radix = 4},
     {REDUCE_BCAST},
 };

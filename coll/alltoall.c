@@ -1,16 +1,17 @@
 #include "coll/coll.h"
+#include "coll/parts/bundles.h"
 #include "coll/parts/pairwise.h"
 
-/* Copies the blocks of `work` whose number has the bit `hop` to or from `bundle`, side by side.
- * Returns the part of `bundle` that they fill. */
-static nbc_span shuttle(nbc_recorder *r, const nbc_blocks *work, int64_t hop, nbc_span bundle,
-                        bool packing)
+/* Copies the blocks of `work` whose number has the digit hop / weight at `weight` to or from
+ * `bundle`, side by side. Returns the part of `bundle` that they fill. */
+static nbc_span shuttle(nbc_recorder *r, const nbc_blocks *work, int64_t hop, int64_t weight,
+                        int radix, nbc_span bundle, bool packing)
 {
     int64_t filled = 0;
 
-    for (int64_t first = hop; first < work->count; first += 2 * hop) {
+    for (int64_t first = hop; first < work->count; first += radix * weight) {
         const nbc_span run =
-            nbc_blocks_arc(work, first, (int)nbc_min(hop, work->count - first)).part[0];
+            nbc_blocks_arc(work, first, (int)nbc_min(weight, work->count - first)).part[0];
         const nbc_span place = nbc_slice(bundle, filled, run.bytes);
 
         nbc_rec_copy(r, packing ? place : run, packing ? run : place);
@@ -19,47 +20,61 @@ static nbc_span shuttle(nbc_recorder *r, const nbc_blocks *work, int64_t hop, nb
     return nbc_slice(bundle, 0, filled);
 }
 
-/* Block i of `work` has i ranks to go, and makes one hop for each bit of i. */
+/* Block i of `work` has i ranks to go, and makes one hop for each digit of i. */
 static void bruck(nbc_recorder *r, const nbc_task *t)
 {
+    const int radix = nbc_least_radix(t->size, t->tuning.radix);
     const nbc_blocks work = nbc_blocks_scratch(r, &t->in, 0, t->size);
-    const nbc_span leaving = nbc_rec_scratch(r, work.all.bytes / 2);
-    const nbc_span arriving = nbc_rec_scratch(r, work.all.bytes / 2);
+    const nbc_span leaving = nbc_rec_scratch(r, work.all.bytes);
+    const nbc_span arriving = nbc_rec_scratch(r, work.all.bytes);
     const nbc_arc rotated = nbc_blocks_arc(&t->in, t->rank, t->size);
 
     nbc_rec_copy(r, work.all, rotated.part[0]);
     nbc_rec_copy(r, nbc_slice(work.all, rotated.part[0].bytes, rotated.part[1].bytes),
                  rotated.part[1]);
-    for (int64_t hop = 1; hop < t->size; hop *= 2) {
-        const nbc_span bundle = shuttle(r, &work, hop, leaving, true);
+    for (int64_t weight = 1; weight < t->size; weight *= radix) {
+        const int64_t end = nbc_min(weight * radix, t->size);
 
-        nbc_rec_send(r, bundle, nbc_ahead(t, hop));
-        nbc_rec_recv(r, nbc_slice(arriving, 0, bundle.bytes), nbc_ahead(t, -hop));
+        for (int64_t hop = weight, at = 0; hop < end; hop += weight) {
+            const nbc_span bundle =
+                shuttle(r, &work, hop, weight, radix, nbc_slice(leaving, at, 0), true);
+
+            nbc_rec_send(r, bundle, nbc_ahead(t, hop));
+            nbc_rec_recv(r, nbc_slice(arriving, at, bundle.bytes), nbc_ahead(t, -hop));
+            at += bundle.bytes;
+        }
         nbc_rec_barrier(r);
-        shuttle(r, &work, hop, arriving, false);
+        for (int64_t hop = weight, at = 0; hop < end; hop += weight)
+            at += shuttle(r, &work, hop, weight, radix, nbc_slice(arriving, at, 0), false).bytes;
     }
     for (int i = 0; i < t->size; i++)
         nbc_rec_copy(r, nbc_block(&t->out, t->rank - i), nbc_block(&work, i));
 }
 
-enum { ALL_AT_ONCE, PAIRWISE, BRUCK };
+enum { ALL_AT_ONCE, PAIRWISE, BRUCK, NODE_PAIRWISE };
 
 static const nbc_algorithm algorithms[] = {
     [ALL_AT_ONCE] = {"all_at_once", nbc_pairwise, .tuning.window = NBC_MAX_WINDOW},
     [PAIRWISE] = {"pairwise", nbc_pairwise, .tuning.window = 16},
     [BRUCK] = {"bruck", bruck},
+    [NODE_PAIRWISE] = {"node_pairwise", nbc_trade_bundles, NBC_NODE_AWARE, .tuning.window = 16},
 };
 
 static const nbc_rule rules[] = {
-    {ALL_AT_ONCE, .max_ranks = 16},
-    {PAIRWISE, .min_bytes = 32 * KIB, .tuning.window = 4},
-    {PAIRWISE, .min_bytes = 512},
+    {ALL_AT_ONCE, .ranks.most = 16},
+    {PAIRWISE, .bytes.least = 32 * KIB, NBC_ACROSS_NODES},
+    {PAIRWISE, .bytes.least = KIB, NBC_ACROSS_NODES, .tuning.window = 128},
+    {NODE_PAIRWISE, .nodes.least = 8},
+    {NODE_PAIRWISE, .bytes.least = 128},
+    {BRUCK, NBC_ACROSS_NODES, .tuning.radix = 8},
+    {PAIRWISE, .bytes.least = 32 * KIB, .tuning.window = 4},
+    {PAIRWISE, .bytes.least = 512},
     {BRUCK},
 };
 
 /* Bruck relays blocks, and a relay does not know the sizes of uneven ones. */
 static const nbc_rule uneven_rules[] = {
-    {ALL_AT_ONCE, .max_ranks = 32},
+    {ALL_AT_ONCE, .ranks.most = 32},
     {PAIRWISE},
 };
 

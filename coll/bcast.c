@@ -2,6 +2,7 @@
 #include "coll/parts/circulant.h"
 #include "coll/parts/fan.h"
 #include "coll/parts/pipeline.h"
+#include "coll/parts/teams.h"
 
 static void linear(nbc_recorder *r, const nbc_task *t)
 {
@@ -33,7 +34,27 @@ static void scatter_allgather(nbc_recorder *r, const nbc_task *t)
     nbc_allgather_bruck(r, t, &filled, nbc_block(&blocks, t->rank));
 }
 
-enum { LINEAR, BINOMIAL, KNOMIAL, CHAIN, BINARY, SCATTER_ALLGATHER };
+static void node_scatter_allgather(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_teams teams = nbc_teams_of_leaders(t);
+
+    if (teams.in_lane)
+        scatter_allgather(r, nbc_among(r, &teams.lane));
+    knomial(r, nbc_among(r, &teams.node));
+}
+
+enum {
+    LINEAR,
+    BINOMIAL,
+    KNOMIAL,
+    CHAIN,
+    BINARY,
+    SCATTER_ALLGATHER,
+    NODE_KNOMIAL,
+    NODE_CHAIN,
+    NODE_BINARY,
+    NODE_SCATTER_ALLGATHER
+};
 
 static const nbc_algorithm algorithms[] = {
     [LINEAR] = {"linear", linear, .libnbc_name = "0"},
@@ -42,13 +63,27 @@ static const nbc_algorithm algorithms[] = {
     [CHAIN] = {"chain", chain, .tuning.segment = 128 * KIB, .libnbc_name = "2"},
     [BINARY] = {"binary", binary, .tuning.segment = 64 * KIB},
     [SCATTER_ALLGATHER] = {"scatter_allgather", scatter_allgather},
+    [NODE_KNOMIAL] = {"node_knomial", knomial, NBC_NODE_AWARE, .tuning.radix = 4},
+    [NODE_CHAIN] = {"node_chain", chain, NBC_NODE_AWARE, .tuning.segment = 128 * KIB},
+    [NODE_BINARY] = {"node_binary", binary, NBC_NODE_AWARE, .tuning.segment = 64 * KIB},
+    [NODE_SCATTER_ALLGATHER] = {"node_scatter_allgather", node_scatter_allgather, NBC_NODE_AWARE,
+                                .tuning.radix = 8},
 };
 
 static const nbc_rule rules[] = {
-    {LINEAR, .max_ranks = 2},
-    {CHAIN, .min_bytes = MIB, .max_ranks = 8},
-    {BINARY, .min_bytes = 256 * KIB},
-    {BINOMIAL, .min_bytes = 16 * KIB},
+    {LINEAR, .ranks.most = 2},
+    {NODE_CHAIN, .bytes.least = 4 * MIB, .ranks.most = 32},
+    {NODE_BINARY, .bytes.least = 8 * MIB},
+    {NODE_SCATTER_ALLGATHER, .bytes.least = 6 * KIB, .nodes.least = 8, .tuning.radix = 16},
+    {NODE_SCATTER_ALLGATHER, .bytes.least = 24 * KIB, .nodes.least = 3, .tuning.radix = 16},
+    {NODE_KNOMIAL, .tuning = {256 * KIB, .radix = 8}},
+    {CHAIN, .bytes.least = MIB, .ranks.most = 8},
+    {BINARY, .bytes.least = 8 * MIB},
+    {SCATTER_ALLGATHER, .bytes.least = 5 * KIB, .nodes.least = 16, .tuning.radix = 8},
+    {SCATTER_ALLGATHER, .bytes.least = 16 * KIB, .nodes.least = 3, .tuning.radix = 8},
+    {KNOMIAL, NBC_ACROSS_NODES, .tuning.radix = 8},
+    {BINARY, .bytes.least = 256 * KIB},
+    {BINOMIAL, .bytes.least = 16 * KIB},
     {KNOMIAL},
 };
 

@@ -5,23 +5,13 @@
 
 #include "coll/task.h"
 
-#define NBC_COLLECTIVES(X)                                                                      \
-    X(barrier)                                                                                  \
-    X(bcast)                                                                                    \
-    X(reduce)                                                                                   \
-    X(allreduce)                                                                                \
-    X(reduce_scatter)                                                                           \
-    X(reduce_scatter_block)                                                                     \
-    X(scan)                                                                                     \
-    X(exscan)                                                                                   \
-    X(gather)                                                                                   \
-    X(gatherv)                                                                                  \
-    X(scatter)                                                                                  \
-    X(scatterv)                                                                                 \
-    X(allgather)                                                                                \
-    X(allgatherv) X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather)                   \
-        X(neighbor_allgatherv) X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) \
-            X(cart_shift_xchg)
+// clang-format off
+#define NBC_COLLECTIVES(X)                                                                  \
+    X(barrier) X(bcast) X(reduce) X(allreduce) X(reduce_scatter) X(reduce_scatter_block)    \
+    X(scan) X(exscan) X(gather) X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) \
+    X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather) X(neighbor_allgatherv)      \
+    X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) X(cart_shift_xchg)
+// clang-format on
 
 #define NBC_ENUMERATE(name) NBC_ID_##name,
 typedef enum { NBC_COLLECTIVES(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_id;
@@ -30,6 +20,7 @@ typedef enum { NBC_COLLECTIVES(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_
 enum {
     NBC_NEEDS_COMMUTATIVE = 1,
     NBC_REPRODUCIBLE = 2, /* its operand order depends on the number of ranks alone */
+    NBC_NODE_AWARE = 4,   /* it needs several nodes, one of which has several ranks */
 };
 
 typedef struct {
@@ -40,15 +31,23 @@ typedef struct {
     const char *libnbc_name; /* the value that LibNBC's info key has for it, or NULL */
 } nbc_algorithm;
 
-/* The first rule that matches, and whose algorithm fits the call, wins. A limit of 0 is none.
+/* Both ends belong to it. A `most` of 0 is no limit. */
+typedef struct {
+    int64_t least, most;
+} nbc_range;
+
+/* The first rule that matches, and whose algorithm fits the call, wins.
  * Bytes are those of one block, or of the mean block where all ranks know every size. */
 typedef struct {
     int algorithm;
-    int64_t min_bytes;
-    int max_ranks;
+    nbc_range bytes, ranks, nodes;
     bool shared_memory; /* only if every pair of ranks shares memory */
     nbc_tuning tuning;
 } nbc_rule;
+
+/* The limits of rules with this, and of those for node-aware algorithms, come from make simulate.
+ */
+#define NBC_ACROSS_NODES .nodes.least = 2
 
 typedef struct {
     const nbc_algorithm *algorithms;
@@ -109,6 +108,14 @@ extern const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES];
 static inline bool nbc_is_neighborly(const nbc_collective *coll)
 {
     return coll->recv.blocks == NBC_BLOCK_PER_NEIGHBOR;
+}
+
+/* Whether all ranks of a call know one size, which a rule may then read. */
+static inline bool nbc_has_shared_bytes(const nbc_collective *coll)
+{
+    return coll->sizes_shared ||
+           (coll->recv.blocks != NBC_NO_BLOCKS && coll->send.form == NBC_EVEN &&
+            coll->recv.form == NBC_EVEN && !nbc_is_neighborly(coll));
 }
 
 /* Both ignore letter case, and return -1 for a name they do not know. */

@@ -62,16 +62,19 @@ static void build_aliased(nbc_recorder *r, const nbc_collective *coll, nbc_build
     }
 }
 
-nbc_fault nbc_compile(const nbc_shape *shape, nbc_sched **sched)
+nbc_fault nbc_compile(const nbc_shape *shape, const nbc_placement *placement, nbc_sched **sched)
 {
-    const nbc_choice choice = nbc_select(shape);
+    const nbc_collective *coll = nbc_collectives[shape->collective];
+    const nbc_choice choice = nbc_select(shape, placement);
+    nbc_builder *build = choice.algorithm ? choice.algorithm->build : coll->inter;
     nbc_task t = nbc_shape_task(shape);
     nbc_recorder r = {0};
 
     t.tuning = choice.tuning;
+    t.placement = choice.algorithm && choice.algorithm->traits & NBC_NODE_AWARE ? placement : NULL;
     if (shape->overlap == NBC_ALIASED && t.in.count > 0 && t.out.count > 0)
-        build_aliased(&r, nbc_collectives[shape->collective], choice.build, &t);
+        build_aliased(&r, coll, build, &t);
     else if (shape->root != NBC_ROOT_BESIDE)
-        choice.build(&r, &t);
+        build(&r, &t);
     return nbc_rec_seal(&r, sched);
 }

@@ -25,23 +25,42 @@ static void copy_loops(nbc_recorder *r, const nbc_task *t)
     }
 }
 
+/* Issues the edges to the ranks whose numbers, added to this one's, lie in a band of turns. */
+static void trade(nbc_recorder *r, const nbc_task *t, int64_t band, int64_t turns)
+{
+    for (int edge = 0; edge < t->ndestinations; edge++) {
+        const int peer = (int)t->destinations[edge];
+
+        if (peer != t->rank && nbc_ahead(t, peer) / turns == band)
+            nbc_rec_send(r, nbc_block(&t->in, edge), peer);
+    }
+    for (int turn = 0; turn < t->out.count; turn++) {
+        const int source = source_in_turn(t, turn), peer = (int)t->sources[source];
+
+        if (peer != t->rank && nbc_ahead(t, peer) / turns == band)
+            nbc_rec_recv(r, nbc_block(&t->out, source), peer);
+    }
+}
+
+/* A rank with more edges than a window takes them band by band. Both ends of an edge find it in the
+ * same band, so the earliest unfinished one can always go on. */
 static void all_at_once(nbc_recorder *r, const nbc_task *t)
 {
-    for (int edge = 0; edge < t->ndestinations; edge++)
-        if (t->destinations[edge] != t->rank)
-            nbc_rec_send(r, nbc_block(&t->in, edge), (int)t->destinations[edge]);
-    for (int turn = 0; turn < t->out.count; turn++) {
-        const int source = source_in_turn(t, turn);
+    const bool few = nbc_max(t->ndestinations, t->out.count) <= t->tuning.window;
+    const int64_t turns = few ? t->size : t->tuning.window;
 
-        if (t->sources[source] != t->rank)
-            nbc_rec_recv(r, nbc_block(&t->out, source), (int)t->sources[source]);
+    for (int64_t band = 0; band * turns < t->size; band++) {
+        nbc_rec_throttle(r, t->tuning.window);
+        trade(r, t, band, turns);
     }
     copy_loops(r, t);
 }
 
 enum { ALL_AT_ONCE };
 
-static const nbc_algorithm algorithms[] = {[ALL_AT_ONCE] = {"all_at_once", all_at_once}};
+static const nbc_algorithm algorithms[] = {
+    [ALL_AT_ONCE] = {"all_at_once", all_at_once, .tuning.window = NBC_MAX_WINDOW},
+};
 static const nbc_rule rules[] = {{ALL_AT_ONCE}};
 
 #define NEIGHBORLY(id, send_blocks, send_form, recv_form) \

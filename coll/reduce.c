@@ -2,6 +2,7 @@
 #include "coll/parts/circulant.h"
 #include "coll/parts/fan.h"
 #include "coll/parts/pipeline.h"
+#include "coll/parts/teams.h"
 
 static void linear(nbc_recorder *r, const nbc_task *t)
 {
@@ -41,13 +42,33 @@ static void scatter_and_gather_stretch(nbc_recorder *r, const nbc_task *t)
     const nbc_span own = nbc_block(&t->out, t->rank);
     const nbc_span mine = nbc_is_root(t) ? own : nbc_rec_scratch(r, own.bytes);
 
-    nbc_reduce_scatter_halving(r, t, &t->in, mine);
+    nbc_reduce_scatter_circulant(r, t, &t->in, mine);
     nbc_fan_tree(r, t, NBC_GATHER, &t->out, mine);
 }
 
 static void reduce_scatter_gather(nbc_recorder *r, const nbc_task *t)
 {
     nbc_by_stretches(r, t, scatter_and_gather_stretch);
+}
+
+/* Each lane reduces its own block of the node's sum, so all cores and all ports share the work. */
+static void node_scatter_and_gather_stretch(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_teams own = nbc_teams_of_lane(t, nbc_group_place(&t->placement->nodes, t->rank));
+    nbc_teams leaders = nbc_teams_of_leaders(t);
+    const nbc_blocks in = nbc_lane_blocks(&own, t->in.all), out = nbc_lane_blocks(&own, t->out.all);
+    const nbc_span mine = nbc_rec_scratch(r, nbc_block(&in, own.node.task.rank).bytes);
+
+    nbc_reduce_scatter_circulant(r, nbc_among(r, &own.node), &in, mine);
+    own.lane.task.in = own.lane.task.out = nbc_split(mine, own.lane.task.size, t->unit);
+    scatter_and_gather_stretch(r, nbc_among(r, &own.lane));
+    if (nbc_is_root(&own.lane.task))
+        nbc_fan_linear(r, nbc_among(r, &leaders.node), NBC_GATHER, &out, mine);
+}
+
+static void node_scatter_gather(nbc_recorder *r, const nbc_task *t)
+{
+    nbc_by_stretches(r, t, node_scatter_and_gather_stretch);
 }
 
 static void canonical(nbc_recorder *r, const nbc_task *t)
@@ -62,7 +83,21 @@ static void canonical(nbc_recorder *r, const nbc_task *t)
         nbc_rec_recv(r, sum, 0);
 }
 
-enum { LINEAR, CHAIN, PIPELINE, BINARY, BINOMIAL, KNOMIAL, IN_ORDER, SCATTER_GATHER, CANONICAL };
+enum {
+    LINEAR,
+    CHAIN,
+    PIPELINE,
+    BINARY,
+    BINOMIAL,
+    KNOMIAL,
+    IN_ORDER,
+    SCATTER_GATHER,
+    CANONICAL,
+    NODE_KNOMIAL,
+    NODE_PIPELINE,
+    NODE_BINARY,
+    NODE_SCATTER_GATHER
+};
 
 static const nbc_algorithm algorithms[] = {
     [LINEAR] = {"linear", linear, .tuning = {256 * KIB, .window = 8}},
@@ -75,15 +110,32 @@ static const nbc_algorithm algorithms[] = {
     [SCATTER_GATHER] = {"reduce_scatter_gather", reduce_scatter_gather, NBC_NEEDS_COMMUTATIVE,
                         .tuning.segment = 256 * KIB},
     [CANONICAL] = {"canonical", canonical, NBC_REPRODUCIBLE, .tuning = {128 * KIB, .window = 8}},
+    [NODE_KNOMIAL] = {"node_knomial",
+                      knomial,
+                      NBC_NODE_AWARE,
+                      {128 * KIB, .radix = 4, .window = 32}},
+    [NODE_PIPELINE] = {"node_pipeline", pipeline, NBC_NODE_AWARE, {128 * KIB, .window = 4}},
+    [NODE_BINARY] = {"node_binary", binary, NBC_NODE_AWARE, {64 * KIB, .window = 8}},
+    [NODE_SCATTER_GATHER] = {"node_scatter_gather",
+                             node_scatter_gather,
+                             NBC_NODE_AWARE | NBC_NEEDS_COMMUTATIVE,
+                             {256 * KIB, .radix = 8}},
 };
 
 static const nbc_rule rules[] = {
     /* Shared memory pipelines by itself, and reduces without touching the scratch. */
-    {PIPELINE, .max_ranks = 2, .shared_memory = true, .tuning.segment = 8 * MIB},
-    {PIPELINE, .min_bytes = 256 * KIB, .max_ranks = 4},
-    {SCATTER_GATHER, .min_bytes = 128 * KIB},
-    {BINARY, .min_bytes = 128 * KIB},
-    {BINOMIAL, .min_bytes = 4 * KIB},
+    {PIPELINE, .ranks.most = 2, .shared_memory = true, .tuning.segment = 8 * MIB},
+    {NODE_SCATTER_GATHER, .bytes.least = 6 * KIB, .nodes.least = 8, .tuning.radix = 16},
+    {NODE_SCATTER_GATHER, .bytes.least = 16 * KIB, .tuning.radix = 16},
+    {NODE_BINARY, .bytes.least = 256 * KIB},
+    {NODE_KNOMIAL, .tuning.radix = 8},
+    {PIPELINE, .bytes.least = 256 * KIB, .ranks.most = 4},
+    {SCATTER_GATHER, .bytes.least = 6 * KIB, .nodes.least = 16, .tuning.radix = 8},
+    {SCATTER_GATHER, .bytes.least = 16 * KIB, .nodes.least = 3, .tuning.radix = 8},
+    {KNOMIAL, .bytes.most = 16 * KIB, NBC_ACROSS_NODES, .tuning.radix = 8},
+    {SCATTER_GATHER, .bytes.least = 128 * KIB},
+    {BINARY, .bytes.least = 128 * KIB},
+    {BINOMIAL, .bytes.least = 4 * KIB},
     {KNOMIAL},
     {CANONICAL},
 };

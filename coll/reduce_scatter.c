@@ -6,7 +6,7 @@
 
 static void circulant(nbc_recorder *r, const nbc_task *t)
 {
-    nbc_reduce_scatter_halving(r, t, &t->in, t->out.all);
+    nbc_reduce_scatter_circulant(r, t, &t->in, t->out.all);
 }
 
 static void ring(nbc_recorder *r, const nbc_task *t)
@@ -72,9 +72,9 @@ static const nbc_algorithm algorithms[] = {
 };
 
 static const nbc_rule rules[] = {
-    {RING, .min_bytes = 128 * KIB},
+    {RING, .bytes.least = 128 * KIB},
     {CIRCULANT},
-    {PAIRWISE, .min_bytes = KIB},
+    {PAIRWISE, .bytes.least = KIB},
     {REDUCE_THEN_SCATTER},
 };
 

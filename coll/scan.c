@@ -97,9 +97,9 @@ static const nbc_algorithm exscan_algorithms[] = {
 
 /* A chain pays once it has about as many segments as ranks. */
 static const nbc_rule rules[] = {
-    {CHAIN, .min_bytes = 256 * KIB, .max_ranks = 4},
-    {CHAIN, .min_bytes = 2 * MIB, .max_ranks = 64},
-    {CHAIN, .min_bytes = 16 * MIB, .max_ranks = 1024},
+    {CHAIN, .bytes.least = 256 * KIB, .ranks.most = 4},
+    {CHAIN, .bytes.least = 2 * MIB, .ranks.most = 64},
+    {CHAIN, .bytes.least = 16 * MIB, .ranks.most = 1024},
     {DOUBLING},
 };
 

@@ -16,8 +16,9 @@ enum { NBC_SEND, NBC_RECV };
 typedef struct {
     int64_t block_bytes[2]; /* by NBC_SEND and NBC_RECV; 0 where blocks are uneven */
     int64_t unit;
-    nbc_tuning tuning; /* the user's */
-    int32_t blocks[2]; /* 0 for a side that means nothing on this rank */
+    uint64_t placement; /* its digest, or 0 on one node */
+    nbc_tuning tuning;  /* the user's */
+    int32_t blocks[2];  /* 0 for a side that means nothing on this rank */
     int32_t rank, size, remote_size, root;
     int32_t out_degree;
     int32_t nlisted;
@@ -28,7 +29,7 @@ typedef struct {
     int64_t lists[]; /* running totals of each uneven side, then destinations, then sources */
 } nbc_shape;
 
-_Static_assert(sizeof(nbc_shape) == 3 * 8 + 8 + 8 * 4 + 8, "a key must have no padding");
+_Static_assert(sizeof(nbc_shape) == 4 * 8 + 8 + 8 * 4 + 8, "a key must have no padding");
 
 static inline size_t nbc_shape_size(const nbc_shape *shape)
 {
@@ -103,18 +104,25 @@ static inline int nbc_shape_slots(const nbc_shape *shape, int side)
 /* The task that a shape's builder gets, but for its tuning. It points into `shape`. */
 nbc_task nbc_shape_task(const nbc_shape *shape);
 
-typedef struct {
-    const char *name;
-    nbc_builder *build;
-    nbc_tuning tuning;
-} nbc_choice;
-
 /* The size of a block, where that is the same on all ranks of a correct call; otherwise 0. */
 int64_t nbc_shared_bytes(const nbc_shape *shape);
 
-/* Reads only what all ranks of a correct call share. */
-nbc_choice nbc_select(const nbc_shape *shape);
+/* Below, `placement` is the one whose digest the shape holds, or NULL. All of these read only what
+ * all ranks of a correct call share. */
 
-nbc_fault nbc_compile(const nbc_shape *shape, nbc_sched **sched);
+/* Unless the shape forces an algorithm that fits, makes it force that of the first rule that wins.
+ */
+void nbc_impose(nbc_shape *shape, const nbc_placement *placement, const nbc_rule rules[],
+                int count);
+
+typedef struct {
+    const nbc_algorithm *algorithm;
+    nbc_tuning tuning;
+} nbc_choice;
+
+/* On an intercommunicator there is no choice, and `algorithm` is NULL. */
+nbc_choice nbc_select(const nbc_shape *shape, const nbc_placement *placement);
+
+nbc_fault nbc_compile(const nbc_shape *shape, const nbc_placement *placement, nbc_sched **sched);
 
 #endif

@@ -4,6 +4,7 @@
 #define NBC_COLL_TASK_H
 
 #include "coll/parts/blocks.h"
+#include "coll/placement.h"
 
 /* `root` on an intercommunicator, for MPI_ROOT and MPI_PROC_NULL. */
 enum { NBC_ROOT_HERE = -2, NBC_ROOT_BESIDE = -3 };
@@ -13,7 +14,7 @@ enum { NBC_MAX_RADIX = 16, NBC_MAX_WINDOW = 4096 };
 /* Wherever tunings are layered, 0 means "as the layer below says". */
 typedef struct {
     int32_t segment; /* bytes in one stage of a pipeline */
-    int16_t radix;   /* or fan-out */
+    int16_t radix;   /* at most; or fan-out */
     int16_t window;  /* peers or segments in flight at once */
 } nbc_tuning;
 
@@ -24,7 +25,8 @@ typedef struct {
     int64_t unit; /* bytes that must not be cut apart */
     bool commutative;
     nbc_tuning tuning;
-    nbc_blocks in, out; /* in place, they are the same memory */
+    nbc_blocks in, out;             /* in place, they are the same memory */
+    const nbc_placement *placement; /* NULL unless the algorithm is node-aware */
 
     const int64_t *destinations, *sources; /* neighbours; there are out.count sources */
     int ndestinations;
@@ -52,6 +54,26 @@ static inline bool nbc_is_root(const nbc_task *t)
 static inline int nbc_ahead(const nbc_task *t, int64_t distance)
 {
     return nbc_wrap(t->rank + distance, t->size);
+}
+
+static inline int nbc_rounds(int size, int radix)
+{
+    int rounds = 0;
+
+    for (int64_t reach = 1; reach < size; reach *= radix)
+        rounds++;
+    return rounds;
+}
+
+/* The least radix that needs no more rounds than `most` does: 10 for 100 ranks, where 16 would
+ * only send more messages. */
+static inline int nbc_least_radix(int size, int most)
+{
+    int radix = most;
+
+    while (radix > 2 && nbc_rounds(size, radix - 1) == nbc_rounds(size, most))
+        radix--;
+    return radix;
 }
 
 #endif

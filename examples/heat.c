@@ -1,10 +1,11 @@
 /* The heat equation on the unit square, with cold edges, on a grid of ranks.
- * Usage: mpiexec -n 4 heat [PICTURE.ppm] */
+ * Usage: mpiexec -n 4 heat [PICTURE.ppm [POINTS-ALONG-A-SIDE [blocking]]] */
 #include "example.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { ABOUT = 192, STEPS = 1000, REPORT_EVERY = 250 };
+enum { USUAL_POINTS = 192, MOST_POINTS = 20000, STEPS = 1000, REPORT_EVERY = 250 };
 
 #define PI 3.14159265358979323846
 
@@ -13,6 +14,7 @@ typedef struct {
     int rank, size, dims[2], coords[2];
     int n;             /* inner points along each side of the square */
     int rows, columns; /* of this rank's tile, which has a halo all round */
+    int blocking;      /* wait for the halos at once, to see what overlap is worth */
     double dt;
     double *now, *next;
     MPI_Datatype column;
@@ -32,15 +34,14 @@ static double analytic(const plate *p, int row, int column, double time)
            sin(3 * x) * sin(2 * y) * exp(-13 * PI * PI * time);
 }
 
-static void open_plate(plate *p)
+static void open_plate(plate *p, int points)
 {
-    *p = (plate){0};
     MPI_Comm_size(MPI_COMM_WORLD, &p->size);
     MPI_Dims_create(p->size, 2, p->dims);
     MPI_Cart_create(MPI_COMM_WORLD, 2, p->dims, (int[]){0, 0}, 0, &p->grid);
     MPI_Comm_rank(p->grid, &p->rank);
     MPI_Cart_coords(p->grid, p->rank, 2, p->coords);
-    p->n = (ABOUT + p->size - 1) / p->size * p->size;
+    p->n = (points + p->size - 1) / p->size * p->size;
     p->rows = p->n / p->dims[0];
     p->columns = p->n / p->dims[1];
     p->dt = 0.2 / (p->n + 1) / (p->n + 1);
@@ -95,6 +96,8 @@ static double step(plate *p)
     NBC_Handle halos[4];
 
     start_halos(p, halos);
+    if (p->blocking)
+        check(NBC_Waitall(4, halos, MPI_STATUSES_IGNORE));
 
     double change = relax(p, 2, m - 1, 2, n - 1);
 
@@ -165,11 +168,19 @@ static double draw(const plate *p, const double *tiles, const char *path)
 int main(int argc, char **argv)
 {
     const char *path = argc > 1 ? argv[1] : "heat.ppm";
-    plate p;
+    const long points = argc > 2 ? strtol(argv[2], NULL, 10) : USUAL_POINTS;
+    plate p = {.blocking = argc > 3 && strcmp(argv[3], "blocking") == 0};
 
     MPI_Init(&argc, &argv);
-    open_plate(&p);
+    if (points < USUAL_POINTS || points > MOST_POINTS)
+        die("a side has from 192 to 20000 points");
+    open_plate(&p, (int)points);
+
+    const double start = MPI_Wtime();
+
     solve(&p);
+    if (p.rank == 0)
+        printf("%d steps in %.2f s\n", STEPS, MPI_Wtime() - start);
 
     double *tiles = gather(&p);
     const double error = tiles ? draw(&p, tiles, path) : 0;

@@ -8,6 +8,8 @@ AC_CHECK_PROGS([MPICC], [mpicc.mpich mpicc])
 AS_IF([! command -v "${MPICC%% *}" >/dev/null],
       [AC_MSG_ERROR([no MPI compiler wrapper "$MPICC"; install the package libmpich-dev, or set MPICC])])
 CC=$MPICC
+# AC_PROG_CC runs a program, and those of SimGrid's wrapper otherwise run only in its simulator.
+export SMPI_PRETEND_CC=1
 ])
 
 # NBC_MPI_SIBLING(VARIABLE, NAME)
@@ -26,9 +28,13 @@ AS_IF([test $nbc_theirs != $nbc_open_mpi],
 
 # NBC_CHECK_MPI
 AC_DEFUN([NBC_CHECK_MPI], [
+AS_UNSET([SMPI_PRETEND_CC])
 AC_CHECK_FUNC([PMPI_Comm_idup], [],
               [AC_MSG_ERROR([$MPICC does not link MPI 3 programs; install the package libmpich-dev])])
 AC_CHECK_DECL([OPEN_MPI], [nbc_open_mpi=yes], [nbc_open_mpi=no], [[#include <mpi.h>]])
+AC_CHECK_DECL([SMPI_SHARED_MALLOC], [nbc_simulated=yes], [nbc_simulated=no], [[#include <mpi.h>]])
+AM_CONDITIONAL([SIMULATED], [test $nbc_simulated = yes])
+AS_IF([test $nbc_simulated = yes], [: "${MPIEXEC:=smpirun}"])
 NBC_MPI_SIBLING([MPIEXEC], [mpiexec])
 AS_IF([command -v "${MPIEXEC%% *}" >/dev/null],
       [NBC_MPI_REQUIRE_SAME([MPIEXEC], [$MPIEXEC --version 2>&1 | grep -Eiq 'open.?(mpi|rte)'])],

@@ -15,4 +15,11 @@ static inline int64_t nbc_now(void)
     return now.tv_sec * NBC_SECOND + now.tv_nsec;
 }
 
+static inline void nbc_sleep(int64_t nanoseconds)
+{
+    const struct timespec length = {nanoseconds / NBC_SECOND, nanoseconds % NBC_SECOND};
+
+    nanosleep(&length, NULL);
+}
+
 #endif

@@ -40,12 +40,13 @@ static void append(nbc_recorder *r, nbc_step step)
         resize(r, nbc_max(FIRST_CAPACITY, 2 * (int64_t)r->capacity));
     if (r->fault)
         return;
-    r->draft->steps[r->nsteps++] = step;
     if (nbc_is_transfer(&step)) {
+        step.peer = nbc_roster_rank(r->roster, step.peer);
         r->width = (int)nbc_max(r->width, ++r->open);
         r->traffic.messages[step.kind]++;
         r->traffic.bytes[step.kind] += (uint64_t)nbc_payload(&step).bytes;
     }
+    r->draft->steps[r->nsteps++] = step;
 }
 
 static void transfer(nbc_recorder *r, nbc_step step, nbc_span span)
@@ -78,12 +79,14 @@ void nbc_rec_recv(nbc_recorder *r, nbc_span into, int peer)
 
 void nbc_rec_signal(nbc_recorder *r, int peer)
 {
-    append(r, (nbc_step){.kind = NBC_STEP_SEND, .peer = peer});
+    if (peer != NBC_NOBODY)
+        append(r, (nbc_step){.kind = NBC_STEP_SEND, .peer = peer});
 }
 
 void nbc_rec_await(nbc_recorder *r, int peer)
 {
-    append(r, (nbc_step){.kind = NBC_STEP_RECV, .peer = peer});
+    if (peer != NBC_NOBODY)
+        append(r, (nbc_step){.kind = NBC_STEP_RECV, .peer = peer});
 }
 
 void nbc_rec_copy(nbc_recorder *r, nbc_span into, nbc_span from)

@@ -6,6 +6,24 @@
 
 #include "sched/sched.h"
 
+/* Some of the ranks, numbered from 0. Member i is ranks[i]; or, with `first`, the entry `lane` of
+ * those from ranks[first[i]] to before ranks[first[i + 1]], counted round and round. */
+typedef struct {
+    const int *ranks; /* NULL for all ranks as they are */
+    const int64_t *first;
+    int lane;
+} nbc_roster;
+
+static inline int nbc_roster_rank(nbc_roster roster, int member)
+{
+    if (!roster.ranks || member < 0)
+        return member;
+
+    const int64_t *first = roster.first ? &roster.first[member] : NULL;
+
+    return roster.ranks[first ? first[0] + roster.lane % (first[1] - first[0]) : member];
+}
+
 /* Starts out all zero. */
 typedef struct {
     nbc_sched *draft;
@@ -13,6 +31,7 @@ typedef struct {
     int open, width;
     int64_t scratch_top, scratch_bytes;
     nbc_traffic traffic;
+    nbc_roster roster;      /* of the peers that follow */
     uint16_t op;            /* for the reduces that follow */
     bool slots_may_overlap; /* then nothing is fused */
     nbc_fault fault;

@@ -14,9 +14,10 @@
 enum { DOUBLE_BYTES = 8 };
 
 static const char usage[] =
-    "Usage: nbc-info [settings | algorithms]\n"
+    "Usage: nbc-info [settings | algorithms | rules]\n"
     "       nbc-info COLLECTIVE [OPTION]...\n"
-    "Lists nbc's settings and algorithms, or prints the schedule of one call on one rank.\n"
+    "Lists nbc's settings, its algorithms or the rules in NBC_TUNING_FILE, or prints the\n"
+    "schedule of one call on one rank.\n"
     "The NBC_ variables apply as they would in a program. Neighbours are those on a ring.\n\n"
     "  --ranks N            size of the communicator (4)\n"
     "  --remote-ranks N     size of the other group, for an intercommunicator\n"
@@ -26,7 +27,8 @@ static const char usage[] =
     "  --algorithm NAME     force this algorithm\n"
     "  --in-place           pass MPI_IN_PLACE\n"
     "  --non-commutative    use an op that does not commute\n"
-    "  --shared-memory      all ranks are on one node\n";
+    "  --ranks-per-node N   consecutive ranks on each node; by default all are on one\n"
+    "  --shared-memory      all ranks share memory\n";
 
 static void print_tuning(nbc_tuning tuning)
 {
@@ -48,7 +50,8 @@ static void print_algorithms(void)
              a++) {
             printf("    %s", a->name);
             print_tuning(a->tuning);
-            printf("%s%s\n", a->traits & NBC_NEEDS_COMMUTATIVE ? ", commutative ops only" : "",
+            printf("%s%s%s\n", a->traits & NBC_NODE_AWARE ? ", node-aware" : "",
+                   a->traits & NBC_NEEDS_COMMUTATIVE ? ", commutative ops only" : "",
                    a->traits & NBC_REPRODUCIBLE ? ", reproducible" : "");
         }
     }
@@ -56,19 +59,24 @@ static void print_algorithms(void)
 }
 
 typedef struct {
-    int ranks, remote_ranks, rank, root;
+    int ranks, remote_ranks, rank, root, ranks_per_node;
     int64_t bytes;
 } request;
 
 static void read_options(int argc, char **argv, const nbc_collective *coll, request *q,
                          nbc_shape *choices)
 {
-    static const struct option options[] = {
-        {"ranks", 1, NULL, 'n'},         {"remote-ranks", 1, NULL, 'm'},
-        {"rank", 1, NULL, 'r'},          {"root", 1, NULL, 'o'},
-        {"bytes", 1, NULL, 'b'},         {"algorithm", 1, NULL, 'a'},
-        {"in-place", 0, NULL, 'i'},      {"non-commutative", 0, NULL, 'c'},
-        {"shared-memory", 0, NULL, 's'}, {NULL}};
+    static const struct option options[] = {{"ranks", 1, NULL, 'n'},
+                                            {"remote-ranks", 1, NULL, 'm'},
+                                            {"rank", 1, NULL, 'r'},
+                                            {"root", 1, NULL, 'o'},
+                                            {"bytes", 1, NULL, 'b'},
+                                            {"algorithm", 1, NULL, 'a'},
+                                            {"in-place", 0, NULL, 'i'},
+                                            {"non-commutative", 0, NULL, 'c'},
+                                            {"shared-memory", 0, NULL, 's'},
+                                            {"ranks-per-node", 1, NULL, 'p'},
+                                            {NULL}};
 
     optind = 2;
     for (int key, at = 0; (key = getopt_long(argc, argv, "", options, &at)) != -1;) {
@@ -79,6 +87,8 @@ static void read_options(int argc, char **argv, const nbc_collective *coll, requ
                 (int)option_number(name, optarg, 1, INT_MAX / 2);
         else if (key == 'r' || key == 'o')
             *(key == 'r' ? &q->rank : &q->root) = (int)option_number(name, optarg, 0, INT_MAX);
+        else if (key == 'p')
+            q->ranks_per_node = (int)option_number(name, optarg, 1, INT_MAX);
         else if (key == 'b')
             q->bytes = option_number(name, optarg, 0, INT_MAX);
         else if (key == 'a' &&
@@ -116,7 +126,7 @@ static void print_schedule(int argc, char **argv, nbc_collective_id id)
     const nbc_options options = nbc_default_options();
     nbc_shape choices = {
         .unit = coll->reduces ? DOUBLE_BYTES : 1, .collective = (uint8_t)id, .commutative = true};
-    request q = {.ranks = 4, .bytes = DOUBLE_BYTES};
+    request q = {.ranks = 4, .ranks_per_node = INT_MAX, .bytes = DOUBLE_BYTES};
     nbc_sched *sched;
 
     nbc_options_apply(&options, &choices);
@@ -134,18 +144,26 @@ static void print_schedule(int argc, char **argv, nbc_collective_id id)
                      .disp = 1};
     nbc_shape *shape = model_shape(&m, q.rank, &choices);
 
-    if (!shape || nbc_compile(shape, &sched))
+    const bool spread = q.ranks_per_node < q.ranks && !q.remote_ranks;
+    nbc_placement *placement = spread ? model_placement(q.ranks, q.ranks_per_node) : NULL;
+
+    if (!shape || (spread && !placement))
+        errx(EXIT_FAILURE, "out of memory");
+    nbc_impose(shape, placement, nbc_user_rules.rules[id], nbc_user_rules.count[id]);
+    if (nbc_compile(shape, placement, &sched))
         errx(EXIT_FAILURE, "out of memory");
 
-    const nbc_choice choice = nbc_select(shape);
+    const nbc_choice choice = nbc_select(shape, placement);
     const int first_recv = 1 + nbc_shape_slots(shape, NBC_SEND);
 
-    printf("%s on rank %d of %d: %s", coll->name, q.rank, m.size, choice.name);
+    printf("%s on rank %d of %d: %s", coll->name, q.rank, m.size,
+           choice.algorithm ? choice.algorithm->name : "between groups");
     print_tuning(choice.tuning);
     printf("\nslots below %d are the send buffer; those from there on, the receive buffer\n",
            first_recv);
     nbc_sched_print(sched, stdout);
     nbc_sched_release(sched);
+    free(placement);
     free(shape);
 }
 
@@ -154,6 +172,7 @@ int main(int argc, char **argv)
     const char *topic = argc > 1 ? argv[1] : "";
     const bool settings = argc == 1 || strcmp(topic, "settings") == 0;
     const bool algorithms = argc == 1 || strcmp(topic, "algorithms") == 0;
+    const bool rules = strcmp(topic, "rules") == 0;
 
     for (int i = 1; i < argc; i++)
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
@@ -163,7 +182,9 @@ int main(int argc, char **argv)
         nbc_settings_print(stdout);
     if (algorithms)
         print_algorithms();
-    if (settings || algorithms)
+    if (rules)
+        nbc_rulebook_print(&nbc_user_rules, stdout);
+    if (settings || algorithms || rules)
         return EXIT_SUCCESS;
     if (nbc_collective_named(topic) < 0)
         errx(USAGE_ERROR, "\"%s\" is no collective; see nbc-info algorithms", topic);

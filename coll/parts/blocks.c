@@ -6,11 +6,12 @@ enum { MOST_SEGMENTS = 16 * KIB };
 static int64_t start_of(const nbc_blocks *blocks, int64_t index)
 {
     if (blocks->starts)
-        return blocks->starts[index];
+        return blocks->starts[index] * blocks->unit;
 
-    const int64_t units = blocks->all.bytes / blocks->unit;
+    const int64_t units = blocks->all.bytes / blocks->unit, filled = blocks->count - blocks->empty;
+    const int64_t before = nbc_min(index, filled);
 
-    return (index * (units / blocks->count) + nbc_min(index, units % blocks->count)) * blocks->unit;
+    return (before * (units / filled) + nbc_min(before, units % filled)) * blocks->unit;
 }
 
 static nbc_span between(const nbc_blocks *blocks, int64_t first, int64_t end)

@@ -7,8 +7,9 @@
 typedef struct {
     nbc_span all;          /* where the memory begins, and the size of all blocks together */
     int count;             /* of blocks */
-    int64_t unit;          /* without `starts`, blocks are as even as whole units allow */
-    const int64_t *starts; /* or NULL: count + 1 running totals of the blocks' sizes */
+    int64_t unit;          /* without `starts`, blocks are as even as whole units allow, */
+    int empty;             /* but for this many at the end */
+    const int64_t *starts; /* or NULL: count + 1 running totals of the blocks' sizes, in units */
     bool apart;            /* each block has a slot of its own, from all.slot on */
     int64_t origin;        /* the memory begins this far into the blocks, and wraps round */
 } nbc_blocks;

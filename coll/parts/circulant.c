@@ -8,33 +8,43 @@ static void reduce_arcs(nbc_recorder *r, nbc_arc out, nbc_arc a, nbc_arc b)
         nbc_rec_reduce(r, out.part[i], a.part[i], b.part[i]);
 }
 
-/* A rank answers for partial sums of the `reach` blocks from its own on. Each round it hands the
- * far half to the rank at which that half begins. (J. L. Traeff's circulant reduce-scatter.) */
-void nbc_reduce_scatter_halving(nbc_recorder *r, const nbc_task *t, const nbc_blocks *in,
-                                nbc_span mine)
+/* A rank answers for partial sums of the `reach` blocks from its own on. Each round it keeps the
+ * nearest share of them, and hands every other share to the rank at which that one begins.
+ * (J. L. Traeff's circulant reduce-scatter, with a radix.) */
+void nbc_reduce_scatter_circulant(nbc_recorder *r, const nbc_task *t, const nbc_blocks *in,
+                                  nbc_span mine)
 {
-    const int me = t->rank, half = t->size - t->size / 2;
-    const nbc_blocks landing = nbc_blocks_scratch(r, in, me, t->size / 2);
-    const nbc_blocks partial = nbc_blocks_scratch(r, in, me, half > 1 ? half : 0);
+    const int me = t->rank, radix = nbc_least_radix(t->size, t->tuning.radix);
+    const int share = (int)nbc_ceil_div(t->size, radix);
+    const nbc_blocks partial = nbc_blocks_scratch(r, in, me, share > 1 ? share : 0);
     const nbc_blocks result = nbc_blocks_in(in, me, mine);
     const nbc_blocks *held = in;
+    const int64_t mark = r->scratch_top;
 
     if (t->size == 1)
         nbc_rec_copy(r, mine, nbc_block(in, 0));
-    for (int reach = t->size; reach > 1; reach -= reach / 2) {
-        const int moved = reach / 2, kept = reach - moved;
+    for (int reach = t->size, kept = share; reach > 1; kept = (int)nbc_ceil_div(reach, radix)) {
         const nbc_blocks *next = kept == 1 ? &result : &partial;
+        nbc_blocks landing[NBC_MAX_RADIX];
+        int counts[NBC_MAX_RADIX], shares = 0;
 
-        nbc_move_arc(r, nbc_rec_send, nbc_blocks_arc(held, (int64_t)me + kept, moved),
-                     nbc_ahead(t, kept));
-        nbc_move_arc(r, nbc_rec_recv, nbc_blocks_arc(&landing, me, moved), nbc_ahead(t, -kept));
-        if (kept > moved)
-            nbc_rec_copy(r, nbc_block(next, (int64_t)me + moved),
-                         nbc_block(held, (int64_t)me + moved));
-        nbc_rec_barrier(r);
-        reduce_arcs(r, nbc_blocks_arc(next, me, moved), nbc_blocks_arc(&landing, me, moved),
-                    nbc_blocks_arc(held, me, moved));
+        for (int64_t far = kept; far < reach; far += kept, shares++) {
+            const int count = counts[shares] = (int)nbc_min(kept, reach - far);
+
+            landing[shares] = nbc_blocks_scratch(r, in, me, count);
+            nbc_move_arc(r, nbc_rec_send, nbc_blocks_arc(held, me + far, count), nbc_ahead(t, far));
+            nbc_move_arc(r, nbc_rec_recv, nbc_blocks_arc(&landing[shares], me, count),
+                         nbc_ahead(t, -far));
+        }
+        if (kept > reach - kept) /* the last block that is kept gets no addend this round */
+            nbc_rec_copy(r, nbc_block(next, me + kept - 1LL), nbc_block(held, me + kept - 1LL));
+        nbc_rec_rewind(r, mark); /* the reduces end before any later step can reuse the scratch */
+        for (int i = 0; i < shares; i++)
+            reduce_arcs(r, nbc_blocks_arc(next, me, counts[i]),
+                        nbc_blocks_arc(&landing[i], me, counts[i]),
+                        nbc_blocks_arc(i == 0 ? held : next, me, counts[i]));
         held = next;
+        reach = kept;
     }
     nbc_rec_barrier(r);
 }
@@ -71,7 +81,7 @@ void nbc_reduce_scatter_ring(nbc_recorder *r, const nbc_task *t, const nbc_block
  * Blocks stay in their places, so Bruck's closing rotation is not needed. */
 void nbc_allgather_bruck(nbc_recorder *r, const nbc_task *t, const nbc_blocks *all, nbc_span mine)
 {
-    const int radix = t->tuning.radix;
+    const int radix = nbc_least_radix(t->size, t->tuning.radix);
 
     for (int64_t reach = 1; reach == 1 || reach < t->size; reach *= radix) {
         for (int64_t far = reach; far < reach * radix && far < t->size; far += reach) {

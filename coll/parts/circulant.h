@@ -14,8 +14,8 @@ typedef void nbc_reduce_scatterer(nbc_recorder *r, const nbc_task *t, const nbc_
 typedef void nbc_allgatherer(nbc_recorder *r, const nbc_task *t, const nbc_blocks *all,
                              nbc_span mine);
 
-/* ceil(log2 p) rounds, and each block is sent once. */
-nbc_reduce_scatterer nbc_reduce_scatter_halving;
+/* ceil(log_radix p) rounds, and each block is sent once. */
+nbc_reduce_scatterer nbc_reduce_scatter_circulant;
 nbc_reduce_scatterer nbc_reduce_scatter_ring;
 
 /* ceil(log_radix p) rounds. Not for blocks that lie apart. */

@@ -142,6 +142,7 @@ void nbc_bcast_down(nbc_recorder *r, const nbc_task *t, nbc_tree_shape shape, in
             if (tree.flat)
                 nbc_rec_throttle(r, t->tuning.window);
         }
-        nbc_rec_barrier(r);
+        if (k > 0 || tree.parent != NBC_NOBODY)
+            nbc_rec_barrier(r);
     }
 }

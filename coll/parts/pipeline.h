@@ -11,7 +11,7 @@ void nbc_reduce_up(nbc_recorder *r, const nbc_task *t, nbc_tree_shape shape, int
  * into `sum` on rank 0. */
 void nbc_reduce_canonical(nbc_recorder *r, const nbc_task *t, nbc_span sum);
 
-/* Copies the root's t->out to every rank's. */
+/* Copies the root's t->out to every rank's. The root's first sends join the round that is open. */
 void nbc_bcast_down(nbc_recorder *r, const nbc_task *t, nbc_tree_shape shape, int radix);
 
 /* Sends `span` as segment `index` of `count`. The last of each window is synchronous, so however

@@ -1,5 +1,7 @@
 #include "coll/parts/tree.h"
 
+#include "coll/parts/teams.h"
+
 /* A shape places `me` among positions 0 to size - 1, with 0 on top. */
 typedef void shape_function(nbc_tree *tree, int me, int size, int radix);
 
@@ -71,6 +73,7 @@ static void knomial(nbc_tree *tree, int me, int size, int radix)
 {
     int64_t weight = 1;
 
+    radix = nbc_least_radix(size, radix);
     for (; weight < size && me % (weight * radix) == 0; weight *= radix)
         for (int64_t child = me + weight; child < me + weight * radix; child += weight)
             adopt(tree, child, nbc_min(weight, size - child));
@@ -79,9 +82,9 @@ static void knomial(nbc_tree *tree, int me, int size, int radix)
     tree->reach = (int)nbc_min(weight, size - me);
 }
 
-/* Adds a tree of `size` positions, where position i is the rank i * direction from the root. */
-static void grow(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t, int direction,
-                 int size)
+/* Adds a tree of `size` positions, where position i is the member i * direction from the root. */
+static void grow(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_team *team,
+                 int64_t direction, int size)
 {
     static shape_function *const shapes[] = {
         [NBC_TREE_CHAINS] = chains,
@@ -89,14 +92,27 @@ static void grow(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task
         [NBC_TREE_IN_ORDER] = in_order,
         [NBC_TREE_KNOMIAL] = knomial,
     };
+    const nbc_task *t = &team->task;
     const int first = tree->nchildren;
-    const int me = nbc_wrap((int64_t)direction * (t->rank - t->root), t->size);
+    const int me = nbc_wrap(direction * (t->rank - t->root), t->size);
 
     shapes[shape](tree, me, size, radix);
     for (int i = first; i < tree->nchildren; i++)
-        tree->child[i] = nbc_wrap(t->root + (int64_t)direction * tree->child[i], t->size);
+        tree->child[i] =
+            nbc_roster_rank(team->roster, nbc_wrap(t->root + direction * tree->child[i], t->size));
     if (me != 0)
-        tree->parent = nbc_wrap(t->root + (int64_t)direction * tree->parent, t->size);
+        tree->parent =
+            nbc_roster_rank(team->roster, nbc_wrap(t->root + direction * tree->parent, t->size));
+}
+
+static void add_level(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_team *team)
+{
+    const nbc_task *t = &team->task;
+
+    if (t->commutative || t->rank >= t->root)
+        grow(tree, shape, radix, team, 1, t->commutative ? t->size : t->size - t->root);
+    if (!t->commutative && t->rank <= t->root)
+        grow(tree, shape, radix, team, -1, t->root + 1);
 }
 
 void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t)
@@ -107,13 +123,14 @@ void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_ta
         tree->nchildren = t->remote_size ? t->remote_size : t->size - 1;
     } else if (shape == NBC_TREE_FLAT) {
         tree->parent = t->root;
-    } else if (t->commutative) {
-        grow(tree, shape, radix, t, 1, t->size);
+    } else if (t->placement) {
+        const nbc_teams teams = nbc_teams_of_leaders(t);
+
+        add_level(tree, shape, radix, &teams.node);
+        if (teams.in_lane)
+            add_level(tree, shape, radix, &teams.lane);
     } else {
-        if (t->rank >= t->root)
-            grow(tree, shape, radix, t, 1, t->size - t->root);
-        if (t->rank <= t->root)
-            grow(tree, shape, radix, t, -1, t->root + 1);
+        add_level(tree, shape, radix, &(nbc_team){*t});
     }
 }
 

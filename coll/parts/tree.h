@@ -12,8 +12,8 @@ typedef enum {
     NBC_TREE_KNOMIAL,
 } nbc_tree_shape;
 
-/* A k-nomial tree of 2^31 ranks has at most 8 levels of 15 children, on each side of the top. */
-enum { NBC_MAX_CHILDREN = 2 * 8 * NBC_MAX_RADIX };
+/* Within and among the nodes, 2^31 ranks have at most 9 levels of 15 children on each side. */
+enum { NBC_MAX_CHILDREN = 2 * 9 * NBC_MAX_RADIX };
 
 typedef struct {
     int parent; /* NBC_NOBODY at the top */
@@ -28,7 +28,10 @@ typedef struct {
 /* The tree of t->size ranks under t->root. For a commutative task it is rotated to put the root
  * on top. Otherwise one tree grows towards the higher ranks and its mirror image towards the
  * lower ones, so that every subtree is a run of consecutive ranks and operand order survives.
- * Either way, children on one side come nearest first. Only flat trees cross between groups. */
+ * Either way, children on one side come nearest first. Only flat trees cross between groups.
+ *
+ * For a node-aware task, a tree of the shape joins the nodes' leaders, and another hangs from each
+ * of them. A pipeline along the whole then runs on both levels at once. */
 void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t);
 
 int nbc_tree_child(const nbc_tree *tree, int index);

@@ -44,7 +44,7 @@ int nbc_chain_collective(nbc_op *op, nbc_collective_id id, int root, const void 
     op->stage_slots[1] = nbc_place_of(from).slot;
     op->stage_slots[2] = nbc_place_of(into).slot;
 
-    const int result = nbc_sched_for(&shape, &sched);
+    const int result = nbc_sched_for(comm, &shape, &sched);
 
     return result ? result : chain(op, sched, op->stage_slots, then);
 }

@@ -107,6 +107,7 @@ void nbc_comms_free(nbc_comm *retired)
         if (comm->info != MPI_INFO_NULL)
             PMPI_Info_free(&comm->info);
         free(comm->route.links);
+        free(comm->placement);
         free(comm->topology);
         free(comm);
     }

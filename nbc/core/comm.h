@@ -35,8 +35,9 @@ typedef struct nbc_comm {
     int queued;               /* operations that wait for their tag */
     nbc_sequence sequence[2]; /* by `persistent` */
     nbc_options options;
-    nbc_topology *topology; /* once a call has needed it */
-    MPI_Comm user;          /* MPI_COMM_NULL once it is freed */
+    nbc_placement *placement; /* NULL on one node, and between groups */
+    nbc_topology *topology;   /* once a call has needed it */
+    MPI_Comm user;            /* MPI_COMM_NULL once it is freed */
     MPI_Info info;
     struct nbc_comm *prev, *next, *next_freed;
     int failure;

@@ -86,7 +86,7 @@ static void start_up(void)
     nbc_settings_load();
     PMPI_Query_thread(&level);
     PMPI_Comm_rank(MPI_COMM_WORLD, &nbc_engine.world_rank);
-    nbc_threaded = level == MPI_THREAD_MULTIPLE;
+    nbc_threaded = level == MPI_THREAD_MULTIPLE && !NBC_SIMULATED;
     getentropy(&nbc_engine.identity, sizeof nbc_engine.identity);
     nbc_engine.cache.limit = (size_t)nbc_settings[NBC_SET_CACHE_BYTES];
     nbc_engine.empty_status.MPI_SOURCE = MPI_ANY_SOURCE;

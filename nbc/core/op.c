@@ -11,13 +11,17 @@
 #include <inttypes.h>
 #include <utlist.h>
 
-int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched)
+int nbc_sched_for(const nbc_comm *comm, nbc_shape *shape, nbc_sched **sched)
 {
+    shape->shared_memory = comm->shared_memory;
+    shape->placement = comm->placement ? comm->placement->digest : 0;
+    nbc_impose(shape, comm->placement, nbc_user_rules.rules[shape->collective],
+               nbc_user_rules.count[shape->collective]);
     *sched = nbc_cache_find(&nbc_engine.cache, shape, nbc_shape_size(shape));
     if (*sched)
         return NBC_OK;
 
-    const nbc_fault fault = nbc_compile(shape, sched);
+    const nbc_fault fault = nbc_compile(shape, comm->placement, sched);
 
     if (fault)
         return nbc_error_from_fault(fault, "building the schedule");
@@ -27,10 +31,7 @@ int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched)
 
 int nbc_op_need_schedule(nbc_op *op)
 {
-    if (op->sched)
-        return NBC_OK;
-    op->shape->shared_memory = op->comm->shared_memory;
-    return nbc_sched_for(op->shape, &op->sched);
+    return op->sched ? NBC_OK : nbc_sched_for(op->comm, op->shape, &op->sched);
 }
 
 /* The operation of the same sequence that has this one's tag, and came before or after it. */

@@ -142,8 +142,9 @@ int nbc_op_start(nbc_op *op);
 /* Begins the operations that have waited for the communicator's set-up. */
 void nbc_ops_resume(nbc_comm *comm);
 
-/* A new reference to the shape's schedule, from the cache or compiled. */
-int nbc_sched_for(const nbc_shape *shape, nbc_sched **sched);
+/* Completes the shape with what set-up found and the tuning file says, and yields a new reference
+ * to its schedule, from the cache or compiled. */
+int nbc_sched_for(const nbc_comm *comm, nbc_shape *shape, nbc_sched **sched);
 
 /* Gives an operation on a ready communicator the schedule of its shape, unless it has one. */
 NBC_OUTLINED int nbc_op_need_schedule(nbc_op *op);

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -43,6 +44,8 @@ static const row rows[NBC_NSETTINGS] = {
                            GIB},
     [NBC_SET_LEAVE_TO_MPI] = {"LEAVE_TO_MPI", "none", "collectives that libnbc-mpi hands back",
                               LIST},
+    [NBC_SET_TUNING_FILE] = {"TUNING_FILE", "",
+                             "rules that choose algorithms, as nbc-tune writes them", TEXT},
     [NBC_SET_SHM] = {"SHM", "1", "use shared memory within a node; 0 sends everything through MPI",
                      FLAG},
     [NBC_SET_SINGLE_COPY] = {"SINGLE_COPY", "1",
@@ -69,6 +72,7 @@ static const row rows[NBC_NSETTINGS] = {
 };
 
 int64_t nbc_settings[NBC_NSETTINGS];
+nbc_rulebook nbc_user_rules;
 
 static row row_of(int setting)
 {
@@ -191,6 +195,28 @@ static const char *from_environment(int setting)
     return text ? text : "";
 }
 
+static void complain_of_rules(void *path, int line, const char *why)
+{
+    if (line)
+        nbc_warn("%.200s:%d: %s; leaving this line out", (const char *)path, line, why);
+    else
+        nbc_warn("NBC_TUNING_FILE is \"%.200s\": %s; using the built-in rules", (const char *)path,
+                 why);
+}
+
+static void load_rules(void)
+{
+    char path[VALUE_CHARS];
+    FILE *stream = fopen(trimmed(from_environment(NBC_SET_TUNING_FILE), path), "re");
+
+    if (!stream) {
+        complain_of_rules(path, 0, strerror(errno));
+        return;
+    }
+    nbc_rulebook_read(&nbc_user_rules, stream, complain_of_rules, path);
+    fclose(stream);
+}
+
 static void load(void)
 {
     for (int setting = 0; setting < NBC_NSETTINGS; setting++) {
@@ -203,6 +229,8 @@ static void load(void)
                  row_of(setting).initial);
         parse(setting, "", &nbc_settings[setting]);
     }
+    if (nbc_settings[NBC_SET_TUNING_FILE])
+        load_rules();
 }
 
 void nbc_settings_load(void)
@@ -219,9 +247,12 @@ const char *nbc_setting_text(nbc_setting setting)
     return trimmed(from_environment((int)setting), room);
 }
 
-uint64_t nbc_settings_digest(void)
+void nbc_settings_digest(const nbc_options *options, uint64_t digests[NBC_DIGESTS])
 {
-    return XXH3_64bits(nbc_settings, NBC_NSHARED_SETTINGS * sizeof *nbc_settings);
+    digests[NBC_DIGEST_RULES] = nbc_user_rules.digest;
+    digests[NBC_DIGEST_OPTIONS] = XXH3_64bits(options, sizeof *options);
+    digests[NBC_DIGEST_SETTINGS] =
+        XXH3_64bits(nbc_settings, NBC_NSHARED_SETTINGS * sizeof *nbc_settings);
 }
 
 void nbc_settings_print(FILE *stream)

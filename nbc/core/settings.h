@@ -4,6 +4,7 @@
 #define NBC_NBC_SETTINGS_H
 
 #include "coll/shape.h"
+#include "nbc/core/rulebook.h"
 #include "sched/pmpi.h"
 
 #include <stdio.h>
@@ -21,7 +22,8 @@ typedef enum {
     NBC_SET_LEAVE_TO_MPI,
     NBC_NSHARED_SETTINGS, /* those above must be the same on all ranks */
 
-    NBC_SET_SHM = NBC_NSHARED_SETTINGS,
+    NBC_SET_TUNING_FILE = NBC_NSHARED_SETTINGS, /* its rules must be, but not its path */
+    NBC_SET_SHM,
     NBC_SET_SINGLE_COPY,
     NBC_SET_RANKS_PER_NODE,
     NBC_SET_PROGRESS,
@@ -45,14 +47,20 @@ typedef struct {
  * each collective, and text is 1 if set.
  */
 extern int64_t nbc_settings[NBC_NSETTINGS];
+extern nbc_rulebook nbc_user_rules;
 
 /* Only the first call does anything. */
 void nbc_settings_load(void);
 const char *nbc_setting_text(nbc_setting setting);
-uint64_t nbc_settings_digest(void);
+
 void nbc_settings_print(FILE *stream);
 
 nbc_options nbc_default_options(void);
+
+/* What the ranks of a communicator must agree on. */
+enum { NBC_DIGEST_RULES, NBC_DIGEST_OPTIONS, NBC_DIGEST_SETTINGS, NBC_DIGESTS };
+
+void nbc_settings_digest(const nbc_options *options, uint64_t digests[NBC_DIGESTS]);
 
 static inline void nbc_options_apply(const nbc_options *options, nbc_shape *shape)
 {

@@ -11,14 +11,20 @@
 #include <stdlib.h>
 
 typedef struct {
-    uint64_t node, settings;
+    uint64_t node, digests[NBC_DIGESTS];
     uint64_t context; /* a proposal: the first rank's is taken */
     nbc_shm_card shm;
 } card;
 
 /* Combined with MPI_MAX over signed values, which some MPIs get wrong for unsigned ones. On an
  * intercommunicator each group learns the other's. */
-enum { FIRST_CONTEXT, DISSENTER, UNLINKED, VERDICT_FIELDS };
+enum {
+    FIRST_CONTEXT,
+    UNLINKED,
+    SHORT_OF_MEMORY, /* this and the rest hold 1 + a rank, or 0 */
+    DISSENTERS,
+    VERDICT_FIELDS = DISSENTERS + NBC_DIGESTS
+};
 
 typedef struct {
     nbc_poller poller;
@@ -46,13 +52,14 @@ static int exchange_cards(setup *s)
 {
     static uint64_t proposals;
     nbc_comm *comm = s->comm;
-    const bool shares = nbc_settings[NBC_SET_SHM] && comm->size + comm->remote_size > 1;
+    const bool shares =
+        !NBC_SIMULATED && nbc_settings[NBC_SET_SHM] && comm->size + comm->remote_size > 1;
 
     comm->route.comm = s->duplicate;
     proposals++;
-    s->own = (card){node_identity(), nbc_settings_digest(),
-                    XXH3_64bits_withSeed(&proposals, sizeof proposals, nbc_engine.identity) >> 1,
-                    shares ? nbc_node_open(nbc_engine.identity) : (nbc_shm_card){0}};
+    s->own.node = node_identity();
+    s->own.context = XXH3_64bits_withSeed(&proposals, sizeof proposals, nbc_engine.identity) >> 1;
+    s->own.shm = shares ? nbc_node_open(nbc_engine.identity) : (nbc_shm_card){0};
 
     const int error = PMPI_Comm_set_errhandler(s->duplicate, MPI_ERRORS_RETURN);
 
@@ -61,10 +68,31 @@ static int exchange_cards(setup *s)
                                    MPI_BYTE, s->duplicate, &s->request);
 }
 
-/* The agreement is also the barrier after which every rank has tried to map its neighbours. */
+static bool find_placement(const setup *s)
+{
+    nbc_comm *comm = s->comm;
+    int alike = 0;
+
+    while (!comm->remote_size && alike < comm->size && s->cards[alike].node == s->own.node)
+        alike++;
+    if (comm->remote_size || alike == comm->size)
+        return true;
+
+    uint64_t *labels = malloc((size_t)comm->size * sizeof *labels);
+
+    for (int rank = 0; labels && rank < comm->size; rank++)
+        labels[rank] = s->cards[rank].node;
+    comm->placement = labels ? nbc_placement_make(labels, comm->size) : NULL;
+    free(labels);
+    return comm->placement;
+}
+
+/* The agreement is also the barrier after which every rank has tried to map its neighbours. All
+ * memory is taken before it, so that a shortage fails every rank. */
 static int map_and_agree(setup *s)
 {
-    const nbc_comm *comm = s->comm;
+    nbc_comm *comm = s->comm;
+    const card *first = comm->remote_size ? &s->own : &s->cards[0];
 
     s->mine[FIRST_CONTEXT] = (int64_t)s->cards[0].context;
     for (int peer = 0; peer < nbc_comm_peers(comm); peer++) {
@@ -73,31 +101,30 @@ static int map_and_agree(setup *s)
         const nbc_link *link =
             near ? nbc_node_reach(&theirs->shm, nbc_settings[NBC_SET_SINGLE_COPY]) : NULL;
 
-        if (theirs->settings != (comm->remote_size ? s->own : s->cards[0]).settings)
-            s->mine[DISSENTER] = 1 + peer;
+        for (int i = 0; i < NBC_DIGESTS; i++)
+            if (theirs->digests[i] != first->digests[i])
+                s->mine[DISSENTERS + i] = 1 + peer;
         if (!(link && link->theirs) && (comm->remote_size || peer != comm->rank))
             s->mine[UNLINKED] = 1;
     }
+    if (s->own.shm.identity)
+        comm->route.links = calloc((size_t)nbc_comm_peers(comm), sizeof(nbc_link *));
+    if ((s->own.shm.identity && !comm->route.links) || !find_placement(s))
+        s->mine[SHORT_OF_MEMORY] = 1 + comm->rank;
     return PMPI_Iallreduce(s->mine, s->agreed, VERDICT_FIELDS, MPI_INT64_T, MPI_MAX, s->duplicate,
                            &s->request);
 }
 
 /* Two ranks use their link exactly if each has mapped the other, which both can see. */
-static int lay_route(const setup *s)
+static void lay_route(const setup *s)
 {
-    nbc_comm *comm = s->comm;
-    const size_t peers = (size_t)nbc_comm_peers(comm);
+    const nbc_comm *comm = s->comm;
 
-    for (size_t peer = 0; peer < peers; peer++) {
+    for (int peer = 0; comm->route.links && peer < nbc_comm_peers(comm); peer++) {
         nbc_link *link = nbc_node_link(&s->cards[peer].shm);
 
-        if (!link || !nbc_link_confirm(link))
-            continue;
-        if (!comm->route.links && !(comm->route.links = calloc(peers, sizeof(nbc_link *))))
-            return nbc_error_from_fault(NBC_FAULT_MEMORY, "setting up comm");
-        comm->route.links[peer] = link;
+        comm->route.links[peer] = link && nbc_link_confirm(link) ? link : NULL;
     }
-    return NBC_OK;
 }
 
 /* Each range of tags is a power of two of them. */
@@ -114,21 +141,36 @@ static uint32_t tag_mask(void)
     return (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
 }
 
+static int culprit(const setup *s, int field)
+{
+    return (int)nbc_max(s->mine[field], s->agreed[field]) - 1;
+}
+
 static int conclude(const setup *s)
 {
+    static const char *const subjects[NBC_DIGESTS] = {
+        [NBC_DIGEST_RULES] =
+            "tuning rules than its peers: give every rank the same NBC_TUNING_FILE",
+        [NBC_DIGEST_OPTIONS] = "options than its peers: forced algorithms, and all else that "
+                               "nbc-info marks as an option, must agree",
+        [NBC_DIGEST_SETTINGS] =
+            "settings than its peers: NBC_CHECK, NBC_LEAVE_TO_MPI, NBC_TAG_RANGE "
+            "and the options' variables must agree",
+    };
     nbc_comm *comm = s->comm;
-    const int64_t dissenter = nbc_max(s->mine[DISSENTER], s->agreed[DISSENTER]);
 
-    if (dissenter)
-        return nbc_error(
-            NBC_MISMATCH,
-            "rank %d was started with other settings than its peers: NBC_CHECK, "
-            "NBC_LEAVE_TO_MPI, NBC_TAG_RANGE and those that nbc-info marks as options must agree",
-            (int)dissenter - 1);
+    for (int i = 0; i < NBC_DIGESTS; i++)
+        if (culprit(s, DISSENTERS + i) >= 0)
+            return nbc_error(NBC_MISMATCH, "rank %d has other %s", culprit(s, DISSENTERS + i),
+                             subjects[i]);
+    if (culprit(s, SHORT_OF_MEMORY) >= 0)
+        return nbc_error(NBC_OOR, "setting up comm: rank %d is out of memory",
+                         culprit(s, SHORT_OF_MEMORY));
     comm->route.context = (uint64_t)s->mine[FIRST_CONTEXT] + (uint64_t)s->agreed[FIRST_CONTEXT];
     comm->shared_memory = !s->mine[UNLINKED] && !s->agreed[UNLINKED];
     comm->tag_mask = tag_mask();
-    return lay_route(s);
+    lay_route(s);
+    return NBC_OK;
 }
 
 static void settle(nbc_comm *comm, int result)
@@ -149,10 +191,16 @@ static void end(setup *s, int result)
     free(s);
 }
 
+static int test(setup *s, int *done)
+{
+    *done = s->request == MPI_REQUEST_NULL;
+    return *done ? MPI_SUCCESS : PMPI_Test(&s->request, done, MPI_STATUS_IGNORE);
+}
+
 static bool advance(nbc_poller *poller)
 {
     setup *s = NBC_OWNER(poller, setup, poller);
-    int done = 0, error = PMPI_Test(&s->request, &done, MPI_STATUS_IGNORE);
+    int done = 0, error = test(s, &done);
 
     if (!error && !done)
         return false;
@@ -176,7 +224,7 @@ static int duplicate(setup *s, MPI_Comm user)
     nbc_unlock();
     int error = PMPI_Comm_idup(user, &s->duplicate, &s->request);
     nbc_lock();
-    while (!error && !done && !(error = PMPI_Test(&s->request, &done, MPI_STATUS_IGNORE)) && !done)
+    while (!error && !done && !(error = test(s, &done)) && !done)
         nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
     return error;
 }
@@ -190,6 +238,7 @@ void nbc_setup_begin(nbc_comm *comm)
         return;
     }
     s->comm = comm;
+    nbc_settings_digest(&comm->options, s->own.digests);
     comm->phase = NBC_SETTING_UP;
     comm->references++;
     s->duplicate = comm->route.comm;

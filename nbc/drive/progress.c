@@ -111,6 +111,8 @@ bool nbc_poll(nbc_pass_kind kind)
 {
     const bool moved = nbc_pass(kind);
 
+    if (!moved && NBC_SIMULATED && nbc_run_await(false))
+        return nbc_pass(kind);
     if (!moved)
         use_idle_moment();
     nbc_stall_watch();
@@ -143,6 +145,8 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
 
 void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
 {
+    if (NBC_SIMULATED && (nbc_pass(kind) || nbc_run_await(!pollers)))
+        return;
     nbc_waiters++;
     if (backoff->idle_passes > 0)
         nbc_run_linger();
@@ -152,7 +156,7 @@ void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
     if (nap > 0 || (nbc_threaded && backoff->idle_passes > 0)) {
         nbc_unlock();
         if (nap > 0)
-            nanosleep(&(struct timespec){0, nap}, NULL);
+            nbc_sleep(nap);
         nbc_lock();
     }
     nbc_waiters--;

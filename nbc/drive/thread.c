@@ -24,7 +24,7 @@ static void wake(void *unused)
 static void doze(int64_t nanoseconds)
 {
     nbc_leave();
-    nanosleep(&(struct timespec){0, nanoseconds}, NULL);
+    nbc_sleep(nanoseconds);
     nbc_enter();
 }
 

@@ -204,7 +204,8 @@ static bool listen(nbc_poller *listener)
     while (hear_one(x))
         continue;
     for (int done = 1; done && x->confirmed < x->nout; x->confirmed += done)
-        if (PMPI_Test(&x->out[x->confirmed].request, &done, MPI_STATUS_IGNORE)) {
+        if (x->out[x->confirmed].request != MPI_REQUEST_NULL &&
+            PMPI_Test(&x->out[x->confirmed].request, &done, MPI_STATUS_IGNORE)) {
             x->failure = NBC_MPI_ERROR;
             done = 1;
         }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COLLECTIVE, ROOT, OP, BYTES, FIELDS };
+enum { COLLECTIVE, ROOT, OP, BYTES, ALGORITHM, SEGMENT, RADIX, FIELDS };
 enum { OWN_SCHEDULE = -1, NO_OP = -1, COMPLAINT_CHARS = 240, MOST_NAMED = 8 };
 
 typedef struct {
@@ -30,10 +30,13 @@ static void make_claims(const nbc_op *op, claim *claims)
         const nbc_shape *shape = op->shape;
         const bool reduces =
             nbc_collectives[shape->collective]->reduces && shape->root != NBC_ROOT_BESIDE;
+        const nbc_choice choice = nbc_select(shape, op->comm->placement);
+        const nbc_algorithm *menu = nbc_collectives[shape->collective]->menu.algorithms;
 
         call = (claim){{shape->collective, shape->root,
                         reduces ? (int)op->reducer.code + !op->reducer.commutative : NO_OP,
-                        nbc_shared_bytes(shape)}};
+                        nbc_shared_bytes(shape), choice.algorithm ? choice.algorithm - menu : 0,
+                        choice.tuning.segment, choice.tuning.radix}};
     }
     for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++)
         claims[peer] = call;
@@ -43,11 +46,15 @@ static void make_claims(const nbc_op *op, claim *claims)
             claims[step->peer].traffic[step->kind] += nbc_payload(step).bytes;
 }
 
-static void append_value(char *text, int field, int64_t value)
+static void append_value(char *text, int field, const claim *c)
 {
+    const int64_t value = c->call[field];
+
     if (field == COLLECTIVE)
         nbc_append(text, "%s",
                    value == OWN_SCHEDULE ? "a user's schedule" : nbc_collectives[value]->name);
+    else if (field == ALGORITHM)
+        nbc_append(text, "%s", nbc_collectives[c->call[COLLECTIVE]]->menu.algorithms[value].name);
     else if (field == OP)
         nbc_append(text, "%s%s", nbc_operator_name((nbc_operator)value),
                    value > NBC_NOPERATORS ? " that does not commute" : "");
@@ -77,14 +84,15 @@ static bool differ(const nbc_comm *comm, int field, int64_t a, int64_t b)
 
 static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
 {
-    static const char *const names[] = {"collective", "root", "op", "byte count"};
+    static const char *const names[] = {"collective", "root",    "op",   "byte count",
+                                        "algorithm",  "segment", "radix"};
     const int peers = nbc_comm_peers(comm);
     const int model = comm->remote_size ? comm->rank : typical_rank(q->heard, peers, field);
-    const int64_t usual = (comm->remote_size ? q->made[0] : q->heard[model]).call[field];
+    const claim *usual = comm->remote_size ? q->made : &q->heard[model];
     int named = 0;
 
     for (int peer = 0; peer < peers; peer++) {
-        if (!differ(comm, field, q->heard[peer].call[field], usual))
+        if (!differ(comm, field, q->heard[peer].call[field], usual->call[field]))
             continue;
         if (named++ == 0) {
             nbc_append(q->complaint, "the %s differs: rank %d has ", names[field], model);
@@ -93,7 +101,7 @@ static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
         }
         if (named <= MOST_NAMED) {
             nbc_append(q->complaint, "%s rank %d has ", named > 1 ? "," : "", peer);
-            append_value(q->complaint, field, q->heard[peer].call[field]);
+            append_value(q->complaint, field, &q->heard[peer]);
         }
     }
     if (named > MOST_NAMED)

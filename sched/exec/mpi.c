@@ -11,7 +11,7 @@ static nbc_outcome close_transfer(nbc_transfer *transfer)
     return NBC_STEP_DONE;
 }
 
-NBC_COLD static nbc_outcome fail(nbc_transfer *transfer, int error)
+NBC_COLD static void note_failure(const nbc_transfer *transfer, int error)
 {
     int error_class = MPI_ERR_OTHER;
 
@@ -20,7 +20,6 @@ NBC_COLD static nbc_outcome fail(nbc_transfer *transfer, int error)
         nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_TRUNCATED, 0);
     else
         nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_MPI, error);
-    return close_transfer(transfer);
 }
 
 /* Packs or unpacks one slice of the first `bytes`. Returns whether that was the last. */
@@ -53,8 +52,10 @@ static inline nbc_outcome post(nbc_transfer *transfer, void *memory, int bytes)
             ? PMPI_Issend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
             : PMPI_Isend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request);
 
-    if (error)
-        return fail(transfer, error);
+    if (error) {
+        note_failure(transfer, error);
+        return close_transfer(transfer);
+    }
     transfer->open = true;
     transfer->shared = false;
     run->issued++;
@@ -95,24 +96,38 @@ bool nbc_transfer_is_pending(const nbc_transfer *transfer)
     return !done;
 }
 
+static inline bool unpacks(const nbc_transfer *transfer)
+{
+    return transfer->staging && transfer->step->kind == NBC_STEP_RECV;
+}
+
+void nbc_mpi_ended(nbc_transfer *transfer, int error, MPI_Status *status)
+{
+    transfer->request = MPI_REQUEST_NULL;
+    if (!error && unpacks(transfer))
+        error = PMPI_Get_count(status, MPI_BYTE, &transfer->arrived);
+    if (error) {
+        transfer->arrived = 0;
+        note_failure(transfer, error);
+    }
+}
+
 static inline nbc_outcome test(nbc_transfer *transfer)
 {
-    const bool unpacks = transfer->staging && transfer->step->kind == NBC_STEP_RECV;
-
     if (transfer->request != MPI_REQUEST_NULL) {
         MPI_Status status;
         int done = 0;
-        int error = PMPI_Test(&transfer->request, &done, unpacks ? &status : MPI_STATUS_IGNORE);
+        const int error = NBC_SIMULATED
+                              ? MPI_SUCCESS
+                              : PMPI_Test(&transfer->request, &done,
+                                          unpacks(transfer) ? &status : MPI_STATUS_IGNORE);
 
-        if (!error && done && unpacks)
-            error = PMPI_Get_count(&status, MPI_BYTE, &transfer->arrived);
-        if (error)
-            return fail(transfer, error);
-        if (!done)
+        if (!error && !done)
             return NBC_STEP_PENDING;
+        nbc_mpi_ended(transfer, error, &status);
     }
-    return unpacks && !stage(transfer, transfer->arrived) ? NBC_STEP_SLICED
-                                                          : close_transfer(transfer);
+    return unpacks(transfer) && !stage(transfer, transfer->arrived) ? NBC_STEP_SLICED
+                                                                    : close_transfer(transfer);
 }
 
 /* The round needs all of its requests, so testing the first open one is as good as testing all. */

@@ -216,6 +216,11 @@ void nbc_run_linger(void)
         nbc_endpoint_linger(&nbc_node);
 }
 
+bool nbc_run_await(bool block)
+{
+    return ready && nbc_simulator_await(ready, nready, block);
+}
+
 uint64_t nbc_run_fingerprint(const nbc_run *run)
 {
     uint64_t sum = ((uint64_t)(run->step - run->sched->steps) << 32) + (uint64_t)run->step_done;

@@ -89,6 +89,11 @@ bool nbc_run_pass(void);
 /* For a caller that has nothing else to do: waits a moment, if only a peer can give a run work. */
 void nbc_run_linger(void);
 
+/* In a simulation, passes test no request. This lets simulated time go by instead: until one of the
+ * requests that runs wait for has ended, or without `block` for as long as one test takes. Returns
+ * whether one ended. */
+bool nbc_run_await(bool block);
+
 /* Whether a transfer still waits for its peer. It may have ended without having been tested. */
 bool nbc_transfer_is_pending(const nbc_transfer *transfer);
 

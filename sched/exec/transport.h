@@ -33,6 +33,12 @@ nbc_outcome nbc_mpi_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *
 /* Is NBC_STEP_DONE once none of the round's requests is open. */
 nbc_outcome nbc_mpi_test(nbc_run *run);
 
+/* Notes the end of a transfer's request, which the next test then finds. */
+void nbc_mpi_ended(nbc_transfer *transfer, int error, MPI_Status *status);
+
+/* The part of nbc_run_await that knows the simulator. */
+bool nbc_simulator_await(nbc_run *runs, int count, bool block);
+
 /* Returns whether the step is finished. If not, it is left open in `transfer`. */
 bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, nbc_link *link);
 

@@ -45,3 +45,16 @@ TEST(both_groups_hear_of_a_difference, 3)
         "the op differs");
     MPI_Comm_free(&comm);
 }
+
+TEST(an_algorithm_forced_on_one_rank_is_named, 3)
+{
+    MPI_Comm comm = duplicate_world(NULL, NULL);
+    int value = 0;
+    NBC_Handle h;
+
+    expect_healthy(comm);
+    set_option(comm, "nbc_bcast_alg", world_rank == 1 ? "chain" : "binary");
+    expect_mismatch(NBC_Ibcast(&value, 1, MPI_INT, 0, comm, &h), &h,
+                    "has binary, but rank 1 has chain");
+    MPI_Comm_free(&comm);
+}

@@ -32,18 +32,41 @@ TEST(an_awkward_name, 1)
     MPI_Comm_free(&comm);
 }
 
-/* The harness's own barrier would fail too, so this one ends the job itself. */
-TEST(settings_that_differ, 2)
+/* The harness's own barrier would fail too, so this ends the job itself. */
+static void differ(const char *variable, const char *value, const char *complaint)
 {
     NBC_Handle handle;
 
     if (world_rank == 1)
-        setenv("NBC_BCAST_ALG", "chain", 1);
+        setenv(variable, value, 1);
 
     const int result = NBC_Ibarrier(MPI_COMM_WORLD, &handle);
 
-    FAILS(result ? result : NBC_Wait(&handle, MPI_STATUS_IGNORE), NBC_MISMATCH,
-          "rank 1 was started with other settings");
-    FAILS(NBC_Comm_prepare(MPI_COMM_WORLD), NBC_MISMATCH, "rank 1");
+    FAILS(result ? result : NBC_Wait(&handle, MPI_STATUS_IGNORE), NBC_MISMATCH, complaint);
+    FAILS(NBC_Comm_prepare(MPI_COMM_WORLD), NBC_MISMATCH, complaint);
     exit(MPI_Finalize());
+}
+
+TEST(algorithms_that_differ, 2)
+{
+    differ("NBC_BCAST_ALG", "chain", "rank 1 has other options than its peers: forced algorithms");
+}
+
+TEST(settings_that_differ, 2)
+{
+    differ("NBC_CHECK", "1", "rank 1 has other settings");
+}
+
+TEST(tuning_files_that_differ, 2)
+{
+    differ("NBC_TUNING_FILE", "", "rank 1 has other tuning rules");
+}
+
+/* With a file that cuts it into segments of 1 KiB. */
+TEST(a_tuned_broadcast, 2)
+{
+    static char bytes[10 * KIB];
+
+    RUN(NBC_Ibcast, bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+    EXPECT(counter(NBC_COUNT_MESSAGES_RECEIVED) == (world_rank > 0 ? 10 : 0));
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNIT = 2, EVERY_SIZE_UP_TO = 33 };
+enum { UNIT = 2, EVERY_SIZE_UP_TO = 33, RANKS_PER_NODE = 8 };
 
 static const nbc_tuning tunings[] = {{0}, {2, 3, 2}, {4, 2, 1}, {6, 5, 3}, {0, 16, 0}};
 
@@ -17,10 +17,11 @@ static verdict prove(const trial *t)
 
     require(!v.why[0],
             "%s by %s on %d ranks (first group %d), root %d, count %d, overlap %d, commutative %d, "
-            "tuning %d/%d/%d, fused %d: %s",
+            "tuning %d/%d/%d, fused %d, %d nodes: %s",
             coll->name, c->forced ? coll->menu.algorithms[c->forced - 1].name : "the rules",
             t->model.size, t->model.first_group, t->model.root, t->model.count, c->overlap,
-            c->commutative, c->tuning.segment, c->tuning.radix, c->tuning.window, t->fuse, v.why);
+            c->commutative, c->tuning.segment, c->tuning.radix, c->tuning.window, t->fuse,
+            t->placement ? t->placement->nodes.count : 1, v.why);
     require(v.same_brackets || t->model.id != NBC_ID_allreduce || t->model.first_group,
             "ranks add in different orders");
     return v;
@@ -47,7 +48,27 @@ static void pick_topology(model *m, uint64_t *seed)
     m->disp = random_below(seed, 7) - 3;
 }
 
-/* One call with random tuning, sizes and overlap, for both kinds of op. */
+/* Nodes of one size or of many, whose ranks are consecutive, dealt round, or anywhere. */
+static nbc_placement *pick_placement(int size, uint64_t *seed)
+{
+    const int nodes = 2 + random_below(seed, 1 + size / 3), way = random_below(seed, 4);
+    uint64_t *labels = calloc((size_t)size, sizeof *labels);
+
+    require(labels, "out of memory");
+    for (int rank = 1; rank < size; rank++) {
+        const int ways[] = {rank * nodes / size, rank % nodes, random_below(seed, nodes),
+                            (int)labels[rank - 1] + (random_below(seed, size) < nodes)};
+
+        labels[rank] = (uint64_t)ways[way];
+    }
+
+    nbc_placement *placement = nbc_placement_make(labels, size);
+
+    free(labels);
+    return placement;
+}
+
+/* One call with random tuning, sizes, overlap and placement, for both kinds of op. */
 static void prove_at_random(model m, int forced, uint64_t *seed)
 {
     const nbc_collective *coll = nbc_collectives[m.id];
@@ -64,10 +85,14 @@ static void prove_at_random(model m, int forced, uint64_t *seed)
         large ? 1 + one_block * m.size : 1 + random_below(seed, one_block ? 2 * m.size + 3 : 4);
     m.seed = (unsigned)random_below(seed, 100);
     pick_topology(&m, seed);
+
+    nbc_placement *placement = m.first_group ? NULL : pick_placement(m.size, seed);
+
     for (int commutative = !coll->reduces; commutative < 2; commutative++) {
         choices.commutative = commutative;
-        prove(&(trial){m, &choices, .fuse = random_below(seed, 2)});
+        prove(&(trial){m, &choices, random_below(seed, 2), .placement = placement});
     }
+    free(placement);
 }
 
 START_TEST(small_communicators_with_every_root)
@@ -110,6 +135,8 @@ END_TEST
 
 START_TEST(more_than_256_segments)
 {
+    nbc_placement *pairs = model_placement(5, 2);
+
     for (nbc_collective_id id = NBC_ID_bcast; id <= NBC_ID_exscan; id++)
         for (int forced = 1; forced <= nbc_collectives[id]->menu.nalgorithms; forced++) {
             nbc_shape choices = {.unit = UNIT,
@@ -117,8 +144,9 @@ START_TEST(more_than_256_segments)
                                  .forced = (uint8_t)forced,
                                  .commutative = true};
 
-            prove(&(trial){{id, 5, .root = 3, .count = 1500}, &choices, .fuse = true});
+            prove(&(trial){{id, 5, .root = 3, .count = 1500}, &choices, true, .placement = pairs});
         }
+    free(pairs);
 }
 END_TEST
 
@@ -140,8 +168,12 @@ START_TEST(reproducible_sums_have_one_order)
                 (uint8_t)random_below(&seed, 1 + nbc_collectives[id]->menu.nalgorithms);
             choices.shared_memory = random_below(&seed, 2);
 
-            const verdict v =
-                prove(&(trial){{id, size, 0, random_below(&seed, size), 1 + turn}, &choices});
+            nbc_placement *placement = pick_placement(size, &seed);
+            const verdict v = prove(&(trial){{id, size, 0, random_below(&seed, size), 1 + turn},
+                                             &choices,
+                                             .placement = placement});
+
+            free(placement);
 
             first = turn ? first : v.brackets;
             require(v.same_brackets && v.brackets == first, "%s on %d ranks",
@@ -159,26 +191,29 @@ START_TEST(ranks_select_alike)
             for (int count = 1; count < 64 * MIB; count *= 2)
                 for (uint8_t overlap = 0; overlap < 2; overlap++) {
                     const model m = {id, size, 0, 1, count, 7, 1, {size}};
+                    nbc_placement *placement = model_placement(size, 1 + count % 3);
                     nbc_choice first = {0};
 
                     for (int rank = 0; rank < size; rank++) {
                         nbc_shape *shape = model_shape(
                             &m, rank,
                             &(nbc_shape){.unit = 1, .overlap = overlap, .commutative = true});
-                        const nbc_choice choice = nbc_select(shape);
+                        const nbc_choice choice = nbc_select(shape, placement);
 
                         first = rank ? first : choice;
-                        require(choice.name == first.name &&
+                        require(choice.algorithm == first.algorithm &&
                                     !memcmp(&choice.tuning, &first.tuning, sizeof first.tuning),
                                 "%s of %d on %d ranks", nbc_collectives[id]->name, count, size);
                         free(shape);
                     }
+                    free(placement);
                 }
 }
 END_TEST
 
 static nbc_sched *compile(model m, int rank, const char *algorithm, nbc_shape choices)
 {
+    nbc_placement *placement = model_placement(m.size, RANKS_PER_NODE);
     nbc_sched *sched = NULL;
 
     choices.unit = 1;
@@ -186,7 +221,9 @@ static nbc_sched *compile(model m, int rank, const char *algorithm, nbc_shape ch
 
     nbc_shape *shape = model_shape(&m, rank, &choices);
 
-    require(choices.forced && nbc_compile(shape, &sched) == NBC_FAULT_NONE, "no %s", algorithm);
+    require(choices.forced && nbc_compile(shape, placement, &sched) == NBC_FAULT_NONE, "no %s",
+            algorithm);
+    free(placement);
     free(shape);
     return sched;
 }
@@ -232,6 +269,67 @@ START_TEST(alltoall_keeps_to_its_window)
     nbc_sched_release(windowed);
     nbc_sched_release(swapped);
     nbc_sched_release(empty);
+}
+END_TEST
+
+/* The root of a tree has up to radix - 1 children on each level, and arcs come in two parts. */
+START_TEST(open_requests_are_bounded)
+{
+    enum { RANKS = 20000, WINDOW = 5, RADIX = 4, LEVELS = 9 };
+    const nbc_shape choices = {.tuning = {0, RADIX, WINDOW}, .commutative = true};
+
+    for (nbc_collective_id id = 0; id < NBC_ID_neighbor_allgather; id++)
+        for (int a = 0; a < nbc_collectives[id]->menu.nalgorithms; a++) {
+            const char *name = nbc_collectives[id]->menu.algorithms[a].name;
+            nbc_sched *sched = compile((model){id, RANKS, .count = RANKS}, 0, name, choices);
+
+            require(sched->width <= 2 * RADIX * LEVELS, "%s by %s has %d open",
+                    nbc_collectives[id]->name, name, sched->width);
+            nbc_sched_release(sched);
+        }
+
+    const model graph = {NBC_ID_neighbor_alltoall, 48, .count = 1};
+    nbc_sched *all = compile(graph, 7, "all_at_once", (nbc_shape){0});
+    nbc_sched *windowed = compile(graph, 7, "all_at_once", (nbc_shape){.tuning.window = 2});
+
+    ck_assert_int_gt(all->width, 60);
+    ck_assert_int_le(windowed->width, 10);
+    nbc_sched_release(all);
+    nbc_sched_release(windowed);
+}
+END_TEST
+
+static int crossings;
+
+static void count_crossings(nbc_sched *sched, int rank)
+{
+    for (const nbc_step *step = sched->steps; step < sched->steps + sched->nsteps; step++)
+        crossings += step->kind == NBC_STEP_SEND && step->peer % 3 != rank % 3;
+}
+
+/* Twelve ranks are dealt round three nodes. */
+START_TEST(only_leaders_talk_across_nodes)
+{
+    static const struct {
+        nbc_collective_id id;
+        const char *algorithm;
+        int crossings;
+    } calls[] = {{NBC_ID_barrier, "node_dissemination", 6}, {NBC_ID_bcast, "node_knomial", 2},
+                 {NBC_ID_reduce, "node_binary", 2},         {NBC_ID_allreduce, "node_doubling", 6},
+                 {NBC_ID_allgather, "node_ring", 6},        {NBC_ID_gather, "node_knomial", 2},
+                 {NBC_ID_scatter, "node_knomial", 2},       {NBC_ID_alltoall, "node_pairwise", 6}};
+    nbc_placement *placement =
+        nbc_placement_make((uint64_t[]){9, 4, 7, 9, 4, 7, 9, 4, 7, 9, 4, 7}, 12);
+
+    for (int i = 0; i < NBC_COUNT(calls); i++) {
+        const int algorithm = nbc_algorithm_named(nbc_collectives[calls[i].id], calls[i].algorithm);
+        nbc_shape choices = {.unit = 1, .forced = (uint8_t)(1 + algorithm), .commutative = true};
+
+        crossings = 0;
+        prove(&(trial){{calls[i].id, 12, 0, 7, 3}, &choices, false, count_crossings, placement});
+        require(crossings == calls[i].crossings, "%s: %d", calls[i].algorithm, crossings);
+    }
+    free(placement);
 }
 END_TEST
 
@@ -321,6 +419,8 @@ void add_algorithms_tests(TCase *tests)
     tcase_add_test(tests, ranks_select_alike);
     tcase_add_test(tests, a_tree_reduce_keeps_to_its_window);
     tcase_add_test(tests, alltoall_keeps_to_its_window);
+    tcase_add_test(tests, open_requests_are_bounded);
+    tcase_add_test(tests, only_leaders_talk_across_nodes);
     tcase_add_test(tests, a_million_ranks_take_logarithmic_room);
     tcase_add_test(tests, planted_faults_are_found);
 }

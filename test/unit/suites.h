@@ -5,7 +5,8 @@
 
 #include <check.h>
 
-#define SUITES(X) X(record) X(checker) X(algorithms) X(cache) X(kernels) X(links) X(numbers)
+#define SUITES(X) \
+    X(record) X(checker) X(algorithms) X(cache) X(kernels) X(links) X(numbers) X(rulebook)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
 SUITES(DECLARE_SUITE)

@@ -138,8 +138,8 @@ static nbc_sched *boot(const trial *t, int rank, machine *m)
     int slot = 1;
 
     m->shape = model_shape(&t->model, rank, t->choices);
-    require(m->shape && nbc_compile(m->shape, &sched) == NBC_FAULT_NONE, "rank %d has no schedule",
-            rank);
+    require(m->shape && nbc_compile(m->shape, t->placement, &sched) == NBC_FAULT_NONE,
+            "rank %d has no schedule", rank);
     if (t->tamper)
         t->tamper(sched, rank);
     lay_out(t, rank, m);

@@ -10,6 +10,7 @@ typedef struct {
     nbc_shape *choices;
     bool fuse;                                  /* reduce fusable receives as they arrive */
     void (*tamper)(nbc_sched *sched, int rank); /* or NULL */
+    const nbc_placement *placement;             /* or NULL */
 } trial;
 
 typedef struct {

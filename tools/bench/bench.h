@@ -17,12 +17,16 @@ typedef struct {
 
 extern int bench_rank, bench_size;
 
+/* Ends the program unless both lists make sense. */
+void bench_read_lists(bench_options *options, const char *collectives, const char *sizes);
+
 /* The modes. Each returns whether all of our results were right. */
 bool bench_race(const bench_options *options);
 bool bench_forest(const bench_options *options);
 bool bench_layer(const bench_options *options);
 bool bench_overlap(const bench_options *options);
 bool bench_in_flight(const bench_options *options);
+bool bench_building(const bench_options *options);
 bool bench_waiting(const bench_options *options);
 bool bench_loop(const bench_options *options);
 
@@ -43,6 +47,9 @@ double bench_median(double samples[], int count);
 void bench_sleep(double seconds);
 
 typedef void bench_call(void *context, int who, int turn);
+
+/* Seconds per call on the slowest rank. */
+double bench_batch(bench_call *call, void *context, int who, int calls);
 
 /* One run. Contestants take turns in batches of about 2 ms, and each gets the median of its seconds
  * per call on the slowest rank. The one that is `absent` gets 0. */

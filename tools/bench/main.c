@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST = 256 * MIB };
-
 static const char usage[] =
     "Usage: mpiexec -n 2 -bind-to core nbc-bench [MODE] [OPTION]...\n"
     "Measures nbc on doubles with MPI_SUM, and checks every contestant's result.\n\n"
@@ -17,6 +15,7 @@ static const char usage[] =
     "  forest     star forests, against a hand-written loop and, if built with it, PETSc\n"
     "  drop-in    MPI_ calls against PMPI_ calls; preload libnbc-mpi.so\n"
     "  overlap    how much of a call is hidden from a sleeping caller; try NBC_PROGRESS=thread\n"
+    "  building   the time and the room that schedules take at up to a million ranks\n"
     "  in-flight  the cost of a call with 100 and with 1000 in flight\n"
     "  waiting    the processor time and the delay of waiting for a late peer\n"
     "  loop       the same in a libuv loop, and how late its timers come during a call\n\n"
@@ -27,10 +26,6 @@ static const char usage[] =
     "  --rewrite           race: write the send buffer before each call, inside the timing\n"
     "  --csv               race: print comma-separated values\n"
     "  --threads           ask for MPI_THREAD_MULTIPLE, as NBC_PROGRESS=thread needs\n";
-
-#define FOUR "cart_shift_xchg,reduce,alltoallv,gather"
-#define EIGHT FOUR ",allreduce,bcast,allgather,barrier"
-#define WITH_COMMA(name) #name ","
 
 static const struct mode {
     const char *name;
@@ -43,53 +38,12 @@ static const struct mode {
     {"drop-in", bench_layer, "eight", "8,256,4K,64K,1M,8M"},
     {"overlap", bench_overlap, "allreduce", "8M", true},
     {"in-flight", bench_in_flight, "allreduce", "8"},
+    {"building", bench_building, "barrier", "8"},
     {"waiting", bench_waiting, "bcast", "8"},
 #ifdef HAVE_LIBUV
     {"loop", bench_loop, "allreduce", "64M"},
 #endif
 };
-
-static void add_collective(bench_options *o, const char *name)
-{
-    const int id = nbc_collective_named(strcmp(name, "shift") == 0 ? "cart_shift_xchg" : name);
-
-    if (id < 0 || o->ncollectives == NBC_NCOLLECTIVES)
-        errx(USAGE_ERROR, "--collectives has \"%s\", which is %s", name,
-             id < 0 ? "no collective" : "one too many");
-    o->collectives[o->ncollectives++] = (nbc_collective_id)id;
-}
-
-static void add_size(bench_options *o, const char *text)
-{
-    const int64_t bytes = option_number("sizes", text, sizeof(double), LARGEST);
-
-    if (bytes % (int64_t)sizeof(double) || o->nsizes == BENCH_MOST_SIZES)
-        errx(USAGE_ERROR, "--sizes has \"%s\", which is %s", text,
-             o->nsizes == BENCH_MOST_SIZES ? "one too many" : "no whole number of doubles");
-    o->sizes[o->nsizes++] = bytes;
-}
-
-static void add_each(bench_options *o, const char *list, void (*add)(bench_options *, const char *))
-{
-    char item[64];
-
-    do {
-        const int length = (int)strcspn(list, ",");
-
-        snprintf(item, sizeof item, "%.*s", length, list);
-        add(o, item);
-        list += length + (list[length] == ',');
-    } while (*list);
-}
-
-static const char *expand(const char *collectives)
-{
-    if (strcmp(collectives, "all") == 0)
-        return NBC_COLLECTIVES(WITH_COMMA);
-    return strcmp(collectives, "four") == 0    ? FOUR
-           : strcmp(collectives, "eight") == 0 ? EIGHT
-                                               : collectives;
-}
 
 static struct mode mode_named(const char *name)
 {
@@ -128,8 +82,7 @@ static struct mode read_options(int argc, char **argv, bench_options *o)
     struct mode mode = optind < argc ? mode_named(argv[optind]) : modes[0];
 
     mode.threads |= threads;
-    add_each(o, expand(collectives ? collectives : mode.collectives), add_collective);
-    add_each(o, sizes ? sizes : mode.sizes, add_size);
+    bench_read_lists(o, collectives ? collectives : mode.collectives, sizes ? sizes : mode.sizes);
     return mode;
 }
 

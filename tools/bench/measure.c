@@ -2,6 +2,8 @@
  * would then hold up ranks that share a core. */
 #include "tools/bench/bench.h"
 
+#include "sched/clock.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,9 +72,7 @@ double bench_median(double samples[], int count)
 
 void bench_sleep(double seconds)
 {
-    const time_t whole = (time_t)seconds;
-
-    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+    nbc_sleep((int64_t)(seconds * NBC_SECOND));
 }
 
 double bench_cpu_seconds(void)
@@ -80,7 +80,7 @@ double bench_cpu_seconds(void)
     return (double)clock() / CLOCKS_PER_SEC;
 }
 
-static double time_batch(bench_call *call, void *context, int who, int calls)
+double bench_batch(bench_call *call, void *context, int who, int calls)
 {
     bench_barrier();
 
@@ -95,8 +95,8 @@ static int calibrate(bench_call *call, void *context, int who)
 {
     int calls = 2;
 
-    time_batch(call, context, who, calls);
-    while (calls < MOST_CALLS && calls * time_batch(call, context, who, calls) < BATCH_SECONDS)
+    bench_batch(call, context, who, calls);
+    while (calls < MOST_CALLS && calls * bench_batch(call, context, who, calls) < BATCH_SECONDS)
         calls *= 2;
     return calls;
 }
@@ -111,7 +111,7 @@ void bench_contest(const bench_options *options, int contestants, int absent, be
         calls[who] = who == absent ? 0 : calibrate(call, context, who);
     for (int batch = 0; batch < options->batches; batch++)
         for (int who = 0; who < contestants; who++)
-            times[who][batch] = calls[who] ? time_batch(call, context, who, calls[who]) : 0;
+            times[who][batch] = calls[who] ? bench_batch(call, context, who, calls[who]) : 0;
     for (int who = 0; who < contestants; who++)
         seconds[who] = bench_median(times[who], options->batches);
 }

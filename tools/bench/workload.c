@@ -106,13 +106,12 @@ bool workload_is_right(workload *w, int turn)
     for (int block = 0; block < model_blocks(&m, bench_rank, NBC_RECV); block++, items += count) {
         const model_origin origin = model_origin_of(&m, bench_rank, block);
 
-        for (size_t i = 0; i < count && origin.first < origin.end; i++) {
-            double sum = 0;
+        const int ranks = origin.end - origin.first;
 
-            for (int rank = origin.first; rank < origin.end; rank++)
-                sum += value(w, rank, (size_t)origin.block * count + i);
-            wrong |= items[i] != sum;
-        }
+        /* Values rise evenly with the rank. */
+        for (size_t i = 0, at = (size_t)origin.block * count; i < count && ranks > 0; i++, at++)
+            wrong |=
+                items[i] != (value(w, origin.first, at) + value(w, origin.end - 1, at)) * ranks / 2;
     }
     return bench_max_over_ranks(wrong) == 0;
 }

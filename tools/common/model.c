@@ -300,3 +300,16 @@ nbc_shape *model_shape(const model *m, int rank, const nbc_shape *choices)
     shape->unit = coll->reduces ? choices->unit : 1;
     return shape;
 }
+
+nbc_placement *model_placement(int size, int ranks_per_node)
+{
+    uint64_t *labels = malloc((size_t)size * sizeof *labels);
+
+    for (int rank = 0; labels && rank < size; rank++)
+        labels[rank] = (uint64_t)(rank / ranks_per_node);
+
+    nbc_placement *placement = labels ? nbc_placement_make(labels, size) : NULL;
+
+    free(labels);
+    return placement;
+}

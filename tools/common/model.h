@@ -46,6 +46,9 @@ int model_root(const model *m, int rank);
  * `choices` holds all that the model does not say. */
 nbc_shape *model_shape(const model *m, int rank, const nbc_shape *choices);
 
+/* Nodes of consecutive ranks, for the caller to free; or NULL. */
+nbc_placement *model_placement(int size, int ranks_per_node);
+
 uint64_t model_hash(uint64_t a, uint64_t b);
 
 #endif

@@ -1,0 +1,66 @@
+/* Times single calls on a simulated cluster, where all ranks share one exact clock.
+ * Usage: once mpi|nbc COLLECTIVE:BYTES...   It prints "collective bytes microseconds" for each. */
+#include "tools/bench/contestants.h"
+#include "tools/common/option.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From the moment at which all ranks start, to the last one's end. */
+static double time_call(arena *x, contestant who, int turn)
+{
+    workload_rewrite(&x->work, turn);
+
+    const double start = bench_max_over_ranks(MPI_Wtime()) + 1e-3;
+
+    bench_sleep(start - MPI_Wtime());
+    arena_call(x, who, turn);
+
+    const double seconds = MPI_Wtime() - start;
+
+    bench_sleep(1); /* so that no later message is in the way of a rank that is still at work */
+    return bench_max_over_ranks(seconds);
+}
+
+static bool time_cell(contestant who, const char *name, const char *bytes)
+{
+    const int id = nbc_collective_named(name);
+    arena x = {0};
+
+    if (id < 0 || !bytes)
+        errx(USAGE_ERROR, "\"%s\" is not COLLECTIVE:BYTES", name);
+
+    const int turns = 1 + nbc_collectives[id]->rooted;
+    double seconds = 0;
+    bool right = true;
+
+    workload_open(&x.work, (nbc_collective_id)id, option_number("bytes", bytes, 0, GIB));
+    if (who != OURS && id <= NBC_ID_allreduce) /* these may first make communicators of their own */
+        time_call(&x, who, 0);
+    for (int turn = 0; turn < turns; turn++) {
+        seconds += time_call(&x, who, turn) / turns;
+        right &= workload_is_right(&x.work, turn);
+    }
+    if (bench_rank == 0)
+        printf("%s %s %.3f%s\n", name, bytes, seconds * 1e6, right ? "" : " wrong");
+    workload_close(&x.work);
+    return right;
+}
+
+int main(int argc, char **argv)
+{
+    bool right = true;
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &bench_rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &bench_size);
+    for (int i = 2; i < argc; i++) {
+        char *bytes = argv[i];
+        const char *name = strsep(&bytes, ":");
+
+        right &= time_cell(strcmp(argv[1], "nbc") == 0 ? OURS : MPI_BLOCKING, name, bytes);
+    }
+    MPI_Finalize();
+    return right ? EXIT_SUCCESS : EXIT_FAILURE;
+}
