@@ -15,7 +15,7 @@ ABI = -version-info 0:0:0
 lib_LTLIBRARIES = libnbc.la
 noinst_LTLIBRARIES = libplan.la libkernels.la libengine.la libtools.la
 include_HEADERS = nbc/include/nbc.h nbc/include/nbc_sched.h nbc/include/nbc_util.h
-pkgconfig_DATA = pkgconfig/nbc.pc
+pkgconfig_DATA = packaging/nbc.pc
 
 # All that makes and checks schedules, none of which needs MPI.
 libplan_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
@@ -64,7 +64,7 @@ libengine_la_SOURCES = \
 	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
 	nbc/api/operation.c nbc/api/schedule.h nbc/api/schedule_record.c nbc/api/schedule_run.c \
 	nbc/api/schedule_check.c nbc/api/blocking.c nbc/api/blocking.h \
-	nbc/api/layer.c nbc/api/layer.h \
+	nbc/api/layer.c nbc/api/layer.h nbc/api/version.c \
 	nbc/forest/forest.h nbc/forest/edges.c nbc/forest/create.c nbc/forest/plan.c \
 	nbc/forest/start.c nbc/forest/queries.c \
 	nbc/util/allocator.c nbc/util/allocator.h nbc/util/sparse.c nbc/util/uneven.c \
@@ -80,11 +80,19 @@ install-exec-hook:
 	  test -z '$(LTO_CFLAGS)' || test ! -f "$$archive" || \
 	    $(STRIP) -R '.gnu.lto_*' -R '.gnu.debuglto_*' -N __gnu_lto_v1 "$$archive" || exit; done
 
+# Make writes these, because only it knows the folders in full.
+cmakedir = $(libdir)/cmake/nbc
+cmake_DATA = packaging/nbc-config.cmake packaging/nbc-config-version.cmake
+$(cmake_DATA): Makefile $(cmake_DATA:=.in)
+	$(AM_V_GEN)sed -e 's|@libdir[@]|$(libdir)|; s|@includedir[@]|$(includedir)|' \
+	  -e "s|@MPICC[@]|$$(set -- $(MPICC); command -v $$1)|; s|@PACKAGE_VERSION[@]|$(VERSION)|" \
+	  $(srcdir)/$@.in >$@
+
 # ---- The drop-in layer ----
 
 if !SIMULATED
 lib_LTLIBRARIES += libnbc-mpi.la
-pkgconfig_DATA += pkgconfig/nbc-mpi.pc
+pkgconfig_DATA += packaging/nbc-mpi.pc
 libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/fortran.c nbc/mpi/errors.c \
 	nbc/mpi/tokens.c nbc/mpi/requests.c nbc/mpi/collectives.c nbc/mpi/messages.c nbc/mpi/gates.c
 libnbc_mpi_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
@@ -97,6 +105,15 @@ endif
 bin_PROGRAMS = nbc-info nbc-bench nbc-tune
 noinst_PROGRAMS = $(EXAMPLES)
 dist_bin_SCRIPTS = tools/nbc-trace-merge
+dist_man1_MANS = docs/man/nbc-info.1 docs/man/nbc-bench.1 docs/man/nbc-tune.1 docs/man/nbc-trace-merge.1
+
+# The pages are made from --help, and are checked in so that building needs no help2man.
+manual-pages: all
+	for tool in $(bin_PROGRAMS:%=./%) $(dist_bin_SCRIPTS:%=$(srcdir)/%); do \
+	  page=$(srcdir)/docs/man/$${tool##*/}.1; \
+	  help2man --no-info --version-string=$(VERSION) --source=nbc --output=$$page \
+	    --name="$$(sed -n "s/^$${tool##*/} //p" $(srcdir)/docs/man/names)" $$tool || exit; done
+.PHONY: manual-pages
 
 libtools_la_SOURCES = tools/common/model.c tools/common/model.h tools/common/option.h \
 	tools/common/invoke.c tools/common/invoke.h \
@@ -138,7 +155,7 @@ endif
 if WITH_LIBUV
 lib_LTLIBRARIES += libnbc-uv.la
 include_HEADERS += nbc/include/nbc_uv.h
-pkgconfig_DATA += pkgconfig/nbc-uv.pc
+pkgconfig_DATA += packaging/nbc-uv.pc
 libnbc_uv_la_SOURCES = nbc/drive/uv.c
 libnbc_uv_la_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
 libnbc_uv_la_LIBADD = libnbc.la $(UV_LIBS)
@@ -155,7 +172,7 @@ if WITH_FORTRAN
 lib_LTLIBRARIES += libnbc-fortran.la
 include_HEADERS += fortran/nbcf.h
 nodist_include_HEADERS = nbc.mod
-pkgconfig_DATA += pkgconfig/nbc-fortran.pc
+pkgconfig_DATA += packaging/nbc-fortran.pc
 libnbc_fortran_la_SOURCES = fortran/convert.c fortran/convert.h fortran/collectives.c \
 	fortran/calls.c fortran/forests.c fortran/sentinels.f90
 nodist_libnbc_fortran_la_SOURCES = fortran/module.f90
@@ -172,8 +189,10 @@ nbc.mod: fortran/module.lo
 	@test -f $@
 endif
 
-CLEANFILES = fortran/module.f90 *.mod
-EXTRA_DIST = fortran/module.in tools/simulate/race tools/simulate/table.awk tools/simulate/cluster.xml
+CLEANFILES = fortran/module.f90 *.mod $(cmake_DATA)
+DISTCHECK_CONFIGURE_FLAGS = MPICC='$(MPICC)'
+EXTRA_DIST = LICENSE README.md quickstart docs $(cmake_DATA:=.in) fortran/module.in tools/portability \
+	tools/simulate/race tools/simulate/table.awk tools/simulate/cluster.xml
 
 include examples/examples.am
 include test/tests.am

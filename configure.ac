@@ -1,4 +1,4 @@
-AC_INIT([nbc], [0.1.0])
+AC_INIT([nbc], m4_esyscmd_s([sed -n 's/^#define NBC_VERSION_[A-Z]* //p' nbc/include/nbc.h | paste -s -d .]))
 AC_CONFIG_SRCDIR([nbc/include/nbc.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -20,11 +20,12 @@ PKG_INSTALLDIR
 AC_DEFUN([NBC_PART], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $2])], [], [with_$1=yes])
 AM_CONDITIONAL(m4_toupper([WITH_$1]), [test "$with_$1" != no])
+AS_IF([test "$with_$1" = no], [nbc_left_out="${nbc_left_out:+$nbc_left_out; }$2"])
 ])
 
 AS_IF([test $nbc_simulated = yes], [with_libuv=no with_check=no with_fortran=no enable_lto=no])
 
-NBC_PART([libuv], [libnbc-uv])
+NBC_PART([libuv], [the libuv hook])
 AS_IF([test "$with_libuv" != no], [
     PKG_CHECK_MODULES([UV], [libuv], [],
         [AC_MSG_ERROR([libuv is missing; install the packages libuv1-dev and pkg-config, or pass --without-libuv])])
@@ -39,13 +40,13 @@ AS_IF([test "$with_petsc" = yes], [
     AC_DEFINE([HAVE_PETSC], [1], [Whether nbc-bench races PetscSF.])
 ])
 
-NBC_PART([check], [the unit tests, which need Check])
+NBC_PART([check], [the unit tests (Check)])
 AS_IF([test "$with_check" != no], [
     PKG_CHECK_MODULES([CHECK], [check], [],
         [AC_MSG_ERROR([Check is missing; install the packages check and pkg-config, or pass --without-check])])
 ])
 
-NBC_PART([fortran], [libnbc-fortran])
+NBC_PART([fortran], [the Fortran bindings])
 NBC_MPI_SIBLING([MPIFC], [mpif90])
 AS_IF([test "$with_fortran" != no], [FC=$MPIFC F77=$MPIFC], [FC=no F77=no])
 AC_PROG_FC
@@ -67,12 +68,11 @@ AS_IF([test "$enable_lto" != no],
 
 LT_INIT
 
-AC_CONFIG_FILES([Makefile pkgconfig/nbc.pc pkgconfig/nbc-uv.pc pkgconfig/nbc-fortran.pc
-                 pkgconfig/nbc-mpi.pc])
+AC_CONFIG_FILES([Makefile packaging/nbc.pc packaging/nbc-uv.pc packaging/nbc-fortran.pc
+                 packaging/nbc-mpi.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([nbc $PACKAGE_VERSION
-  MPI:        $MPICC, $MPIEXEC
-  libuv:      $with_libuv
-  Fortran:    $with_fortran
-  unit tests: $with_check])
+  MPI:       $MPICC, $MPIEXEC
+  prefix:    $prefix
+  left out:  ${nbc_left_out:-nothing}])

@@ -11,7 +11,7 @@ int nbc_fortran_section;
 
 static const void *sentinels[2][SENTINELS];
 
-void nbc_show_sentinels(void);
+__attribute__((visibility("hidden"))) void nbc_show_sentinels(void);
 void nbc_note_sentinels(int set, const void *in_place, const void *bottom, const void *unweighted,
                         const void *empty);
 

@@ -33,7 +33,8 @@ int nbc_agree(MPI_Comm comm, int result)
 
     if (result) {
         snprintf(verdict.why, sizeof verdict.why, "%s", NBC_Last_error());
-        PMPI_Comm_rank(comm, &first);
+        if (PMPI_Comm_rank(comm, &first))
+            return result;
     }
     result = nbc_finish(PNBC_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm, &handle),
                         &handle);

@@ -18,7 +18,7 @@ static int on_free(MPI_Comm user, int key, void *value, void *extra)
     nbc_comm *comm = value;
 
     (void)user, (void)extra;
-    if (key != keyval) /* the state went at MPI_Finalize */
+    if (key != keyval || !comm) /* the state went at MPI_Finalize, or never was */
         return MPI_SUCCESS;
     comm->next_freed = atomic_load(&freed);
     while (!atomic_compare_exchange_weak(&freed, &comm->next_freed, comm))
@@ -83,9 +83,13 @@ int nbc_comm_find(MPI_Comm user, nbc_comm **comm)
         error = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &keyval, NULL);
     if (error || (error = PMPI_Comm_get_attr(user, keyval, comm, &found)))
         return nbc_error_from_mpi(error, "MPI_Comm_get_attr on comm");
+    if (found && !*comm)
+        return nbc_error(NBC_OOR, "comm is unusable, because its first call failed");
     result = found ? NBC_OK : create(user, comm);
     if (result == NBC_OK)
         nbc_recent_comm = *comm;
+    else /* the call has lost its place in the order, so no later one may take it */
+        PMPI_Comm_set_attr(user, keyval, NULL);
     return result;
 }
 

@@ -35,7 +35,7 @@ static bool mpi_is_usable(void)
 
 /* MPI_Finalize begins with the attributes of MPI_COMM_SELF. Another library's may come after ours
  * and still call collectives, so this gives up only what can be made again without a peer. */
-static int wind_down(MPI_Comm comm, int key, void *value, void *extra)
+int nbc_wind_down(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     nbc_thread_stop();
@@ -52,7 +52,7 @@ static int wind_down(MPI_Comm comm, int key, void *value, void *extra)
 }
 
 /* The attributes of MPI_COMM_WORLD go last. An MPI that skips them leaves the rest to the exit. */
-static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
+int nbc_shut_down(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     nbc_enter();
@@ -69,30 +69,31 @@ static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
-static void on_finalize(MPI_Comm comm, MPI_Comm_delete_attr_function *callback)
+static int on_finalize(MPI_Comm comm, MPI_Comm_delete_attr_function *callback)
 {
-    int key;
+    int key, error = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, NULL);
 
-    if (PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, callback, &key, NULL) == MPI_SUCCESS) {
-        PMPI_Comm_set_attr(comm, key, NULL);
-        PMPI_Comm_free_keyval(&key);
-    }
+    if (error)
+        return error;
+    error = PMPI_Comm_set_attr(comm, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+    return error;
 }
 
 static void start_up(void)
 {
-    int level = MPI_THREAD_SINGLE;
+    int level;
 
+    if (PMPI_Query_thread(&level) || PMPI_Comm_rank(MPI_COMM_WORLD, &nbc_engine.world_rank) ||
+        on_finalize(MPI_COMM_WORLD, nbc_shut_down) || on_finalize(MPI_COMM_SELF, nbc_wind_down))
+        return;
     nbc_settings_load();
-    PMPI_Query_thread(&level);
-    PMPI_Comm_rank(MPI_COMM_WORLD, &nbc_engine.world_rank);
     nbc_threaded = level == MPI_THREAD_MULTIPLE && !NBC_SIMULATED;
     getentropy(&nbc_engine.identity, sizeof nbc_engine.identity);
     nbc_engine.cache.limit = (size_t)nbc_settings[NBC_SET_CACHE_BYTES];
     nbc_engine.empty_status.MPI_SOURCE = MPI_ANY_SOURCE;
     nbc_engine.empty_status.MPI_TAG = MPI_ANY_TAG;
-    on_finalize(MPI_COMM_WORLD, shut_down);
-    on_finalize(MPI_COMM_SELF, wind_down);
+
     nbc_trace_open();
     nbc_thread_start();
     age = ALIVE;

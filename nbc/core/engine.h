@@ -52,12 +52,16 @@ static inline void nbc_leave(void)
  * if nobody is inside, and otherwise by whoever enters next. */
 void nbc_request_chores(void);
 
+/* MPI_Finalize calls these two, in this order. */
+MPI_Comm_delete_attr_function nbc_wind_down, nbc_shut_down;
+
 /* For entry points that cannot work without MPI. */
 static inline int nbc_require_mpi(void)
 {
     return nbc_engine.running
                ? NBC_OK
-               : nbc_error(NBC_MPI_ERROR, "called before MPI_Init or after MPI_Finalize");
+               : nbc_error(NBC_MPI_ERROR,
+                           "called before MPI_Init or after MPI_Finalize, or MPI has failed");
 }
 
 #endif

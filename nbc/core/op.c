@@ -53,7 +53,11 @@ NBC_COLD static int run_error(const nbc_op *op)
 
     if (run->fault == NBC_FAULT_MPI)
         return nbc_error_from_mpi((int)run->detail,
-                                  nbc_is_transfer(step) ? "a send or receive" : "the op");
+                                  !step || nbc_is_transfer(step) ? "a send or receive" : "the op");
+    if (run->fault == NBC_FAULT_PEER)
+        return nbc_error(NBC_PEER_FAILED,
+                         "rank %d sent no data, because the operation has failed there",
+                         step->peer);
     if (run->fault != NBC_FAULT_TRUNCATED)
         return nbc_error_from_fault(run->fault, "a step");
 

@@ -29,6 +29,18 @@ extern "C" {
 #define NBC_Comm_neighbors NBC_Comm_list_neighbors
 #define NBC_Comm_neighbors_count NBC_Comm_count_neighbors
 
+/* ---- Version ---- */
+
+#define NBC_VERSION_MAJOR 0
+#define NBC_VERSION_MINOR 1
+#define NBC_VERSION_PATCH 0
+
+/* For comparing, in #if too: 1.2.3 is 10203. */
+#define NBC_VERSION (NBC_VERSION_MAJOR * 10000 + NBC_VERSION_MINOR * 100 + NBC_VERSION_PATCH)
+
+/* Returns the NBC_VERSION of the library that is running. It needs no MPI. */
+NBC_PUBLIC int NBC_Get_version(void);
+
 /* ---- Results ---- */
 
 #define NBC_RESULTS(X)                                                     \
@@ -43,7 +55,8 @@ extern "C" {
     X(NBC_INVALID_TOPOLOGY_COMM, 8, "the communicator lacks the topology") \
     X(NBC_MPI_ERROR, 9, "an MPI call failed")                              \
     X(NBC_TRUNCATED, 10, "message longer than its receive buffer")         \
-    X(NBC_MISMATCH, 11, "ranks disagree")
+    X(NBC_MISMATCH, 11, "ranks disagree")                                  \
+    X(NBC_PEER_FAILED, 12, "the operation failed on another rank")
 
 #define NBC_RESULT_CODE(name, code, text) name = (code),
 enum { NBC_RESULTS(NBC_RESULT_CODE) NBC_SUCCESS = NBC_OK };

@@ -21,7 +21,7 @@ static int class_of_argument(const char *message)
 
 int layer_raise(MPI_Comm comm, int result)
 {
-    static const int classes[NBC_MISMATCH + 1] = {
+    static const int classes[NBC_PEER_FAILED + 1] = {
         [NBC_OOR] = MPI_ERR_NO_MEM,
         [NBC_DATATYPE_NOT_SUPPORTED] = MPI_ERR_TYPE,
         [NBC_INVALID_TOPOLOGY_COMM] = MPI_ERR_TOPOLOGY,

@@ -30,7 +30,7 @@ typedef struct {
     NBC_Received *result, received;
     int nout, confirmed; /* `confirmed` passes `nout` when the barrier begins */
     int nin, room;
-    int failure;
+    nbc_fault fault; /* while finding the senders */
     parcel *in;
     int64_t pairs[2], *table;
     parcel out[];
@@ -74,7 +74,7 @@ static void expect(exchange *x, int rank, int64_t bytes)
         parcel *in = realloc(x->in, (2 * (size_t)x->room + 8) * sizeof *in);
 
         if (!in) {
-            x->failure = NBC_OOR;
+            x->fault = NBC_FAULT_MEMORY;
             return;
         }
         x->in = in;
@@ -115,10 +115,9 @@ static int move_data(nbc_op *op)
         total += x->in[i].bytes;
     x->received.nsources = x->nin;
     x->received.sources =
-        x->failure ? NULL : nbc_allocate("sparse exchange lists", 2 * (size_t)x->nin * sizeof(int));
+        x->fault ? NULL : nbc_allocate("sparse exchange lists", 2 * (size_t)x->nin * sizeof(int));
     if (!x->received.sources)
-        return nbc_error_from_fault(x->failure == NBC_MPI_ERROR ? NBC_FAULT_MPI : NBC_FAULT_MEMORY,
-                                    "finding the senders");
+        return nbc_error_from_fault(x->fault ? x->fault : NBC_FAULT_MEMORY, "finding the senders");
     x->received.counts = x->received.sources + x->nin;
 
     const int result =
@@ -188,7 +187,7 @@ static bool hear_one(exchange *x)
     if (PMPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &found, &status) ||
         (found &&
          PMPI_Recv(&bytes, 1, MPI_INT64_T, status.MPI_SOURCE, tag, comm, MPI_STATUS_IGNORE))) {
-        x->failure = NBC_MPI_ERROR;
+        x->fault = NBC_FAULT_MPI;
         return false;
     }
     if (found)
@@ -206,7 +205,7 @@ static bool listen(nbc_poller *listener)
     for (int done = 1; done && x->confirmed < x->nout; x->confirmed += done)
         if (x->out[x->confirmed].request != MPI_REQUEST_NULL &&
             PMPI_Test(&x->out[x->confirmed].request, &done, MPI_STATUS_IGNORE)) {
-            x->failure = NBC_MPI_ERROR;
+            x->fault = NBC_FAULT_MPI;
             done = 1;
         }
     if (x->confirmed == x->nout) {
@@ -216,6 +215,8 @@ static bool listen(nbc_poller *listener)
         x->confirmed++;
         if (result != NBC_CONTINUE)
             nbc_op_complete(x->op, result);
+        else if (x->fault) /* or a rank that we failed to tell would take us for silent */
+            nbc_run_fail(&x->op->run, NULL, x->fault, MPI_ERR_OTHER);
     }
     return x->nin != heard || x->confirmed != confirmed;
 }
@@ -229,7 +230,7 @@ static int find_sparsely(nbc_op *op)
             expect(x, p->rank, p->bytes);
         else if (PMPI_Issend(&p->bytes, 1, MPI_INT64_T, p->rank, nbc_op_tag(op, NBC_WILDCARD_TAGS),
                              op->comm->route.comm, &p->request))
-            x->failure = NBC_MPI_ERROR;
+            x->fault = NBC_FAULT_MPI;
     }
     x->listener.advance = listen;
     nbc_poller_add(&x->listener);

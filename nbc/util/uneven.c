@@ -74,7 +74,7 @@ static int move_data(nbc_op *op)
     fan *f = fan_of(op);
     const nbc_task task = {op->comm->rank, op->comm->size, .root = f->args.root,
                            .tuning.window = WINDOW};
-    nbc_blocks all = {{0, 0, ALL_SLOT}, task.size, .starts = f->starts};
+    nbc_blocks all = {{0, 0, ALL_SLOT}, task.size, .unit = 1, .starts = f->starts};
     nbc_recorder r = {0};
 
     if (nbc_is_root(&task)) {

@@ -22,6 +22,16 @@ NBC_COLD static void note_failure(const nbc_transfer *transfer, int error)
         nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_MPI, error);
 }
 
+/* A step that could not be issued is tried once more, since a peer waits for it. */
+NBC_COLD static nbc_outcome stumble(nbc_transfer *transfer, nbc_fault fault, int error)
+{
+    const bool first = !transfer->run->fault;
+
+    nbc_run_fail(transfer->run, transfer->step, fault, error);
+    close_transfer(transfer);
+    return first ? NBC_STEP_SLICED : NBC_STEP_DONE;
+}
+
 /* Packs or unpacks one slice of the first `bytes`. Returns whether that was the last. */
 NBC_OUTLINED static bool stage(const nbc_transfer *transfer, int64_t bytes)
 {
@@ -52,10 +62,8 @@ static inline nbc_outcome post(nbc_transfer *transfer, void *memory, int bytes)
             ? PMPI_Issend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
             : PMPI_Isend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request);
 
-    if (error) {
-        note_failure(transfer, error);
-        return close_transfer(transfer);
-    }
+    if (error)
+        return stumble(transfer, NBC_FAULT_MPI, error);
     transfer->open = true;
     transfer->shared = false;
     run->issued++;
@@ -65,10 +73,8 @@ static inline nbc_outcome post(nbc_transfer *transfer, void *memory, int bytes)
 
 NBC_OUTLINED static nbc_outcome post_staged(nbc_transfer *transfer, int64_t bytes)
 {
-    if (transfer->run->step_done == 0 && !(transfer->staging = nbc_pool_take((size_t)bytes))) {
-        nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_MEMORY, 0);
-        return NBC_STEP_DONE;
-    }
+    if (transfer->run->step_done == 0 && !(transfer->staging = nbc_pool_take((size_t)bytes)))
+        return stumble(transfer, NBC_FAULT_MEMORY, 0);
     if (transfer->step->kind == NBC_STEP_SEND && !stage(transfer, bytes))
         return NBC_STEP_SLICED;
     return post(transfer, transfer->staging, (int)bytes);
@@ -76,14 +82,18 @@ NBC_OUTLINED static nbc_outcome post_staged(nbc_transfer *transfer, int64_t byte
 
 nbc_outcome nbc_mpi_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step)
 {
-    const nbc_span *span = step->kind == NBC_STEP_SEND ? &step->a : &step->out;
+    const bool sends = step->kind == NBC_STEP_SEND;
+    const nbc_span *span = sends ? &step->a : &step->out;
     const nbc_place data = nbc_run_place(run, *span);
+    const bool alarms = sends && run->fault && run->step_done == 0;
 
     transfer->run = run;
     transfer->step = step;
-    if (data.slot.layout)
+    if (data.slot.layout && span->bytes && !alarms)
         return post_staged(transfer, span->bytes);
     transfer->staging = NULL;
+    if (alarms || (!sends && !span->bytes))
+        return post(transfer, &transfer->signal, nbc_alarm_bytes(span->bytes));
     return post(transfer, nbc_address(data), (int)span->bytes);
 }
 
@@ -103,12 +113,16 @@ static inline bool unpacks(const nbc_transfer *transfer)
 
 void nbc_mpi_ended(nbc_transfer *transfer, int error, MPI_Status *status)
 {
+    const bool receives = transfer->step->kind == NBC_STEP_RECV;
+
     transfer->request = MPI_REQUEST_NULL;
-    if (!error && unpacks(transfer))
+    if (!error && receives)
         error = PMPI_Get_count(status, MPI_BYTE, &transfer->arrived);
     if (error) {
         transfer->arrived = 0;
         note_failure(transfer, error);
+    } else if (receives && transfer->arrived == nbc_alarm_bytes(transfer->step->out.bytes)) {
+        nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_PEER, 0);
     }
 }
 
@@ -117,10 +131,11 @@ static inline nbc_outcome test(nbc_transfer *transfer)
     if (transfer->request != MPI_REQUEST_NULL) {
         MPI_Status status;
         int done = 0;
-        const int error = NBC_SIMULATED
-                              ? MPI_SUCCESS
-                              : PMPI_Test(&transfer->request, &done,
-                                          unpacks(transfer) ? &status : MPI_STATUS_IGNORE);
+        const int error =
+            NBC_SIMULATED
+                ? MPI_SUCCESS
+                : PMPI_Test(&transfer->request, &done,
+                            transfer->step->kind == NBC_STEP_RECV ? &status : MPI_STATUS_IGNORE);
 
         if (!error && !done)
             return NBC_STEP_PENDING;

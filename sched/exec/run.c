@@ -88,10 +88,9 @@ NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
     nbc_unlock();
     if (copies && step->out.bytes >= BEYOND_CACHES && !out.slot.layout && !a.slot.layout)
         nbc_copy_past_caches(nbc_address(out), nbc_address(a), (size_t)bytes);
-
     else if (copies)
         nbc_copy(out, a, bytes);
-    else
+    else if (!run->fault) /* a user's op must not be given what never arrived */
         fault = nbc_reduce(&run->reducers[step->op], out, a,
                            nbc_place_after(nbc_run_place(run, step->b), done), bytes,
                            nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes})));

@@ -3,7 +3,8 @@
  * A run that has local work, or MPI requests to test, stands in the ready queue. One that waits
  * only for shared memory costs nothing until a message wakes it. A thread owns a run from taking
  * it off the queue, so it can let go of the engine lock, which all these calls need, while it
- * copies or reduces. After a fault a run goes on to its end, so that its peers can finish. */
+ * copies or reduces. After a fault a run goes on to its end, so that its peers can finish. In the
+ * place of its data it sends alarms, which fail them too. */
 #ifndef NBC_SCHED_RUN_H
 #define NBC_SCHED_RUN_H
 
@@ -30,6 +31,7 @@ typedef struct {
             MPI_Request request;
             char *staging; /* the packed form of data that has a layout */
             int arrived;
+            char signal; /* room for an alarm */
         };
     };
 } nbc_transfer;
@@ -73,6 +75,9 @@ typedef enum { NBC_ROUND_BEGINS, NBC_TRANSFER_ISSUED, NBC_ROUND_ENDS } nbc_run_e
 
 /* If set, is told of every event. The cursor stands on the transfer that was issued. */
 extern void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
+
+/* Only the first fault is kept. `step` may be NULL for a fault of memory or of MPI. */
+NBC_COLD void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, int64_t detail);
 
 /* Takes the run's memory, so that starting it cannot fail. The end of the run gives it back. */
 nbc_fault nbc_run_reserve(nbc_run *run);

@@ -5,7 +5,11 @@ static inline void check_length(const nbc_transfer *transfer)
 {
     const nbc_message *message = &transfer->message;
 
-    if (message->length > message->bytes)
+    if (transfer->step->kind == NBC_STEP_SEND || message->length == message->bytes)
+        return;
+    if (message->length == nbc_alarm_bytes(message->bytes))
+        nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_PEER, 0);
+    else if (message->length > message->bytes)
         nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_TRUNCATED, message->length);
 }
 
@@ -33,22 +37,24 @@ bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, n
 {
     const bool sends = step->kind == NBC_STEP_SEND;
     const nbc_span *span = sends ? &step->a : &step->out;
-    const nbc_place data = nbc_run_place(run, *span);
+    const bool alarms = sends && run->fault;
+    const nbc_place data = alarms ? nbc_place_of("") : nbc_run_place(run, *span);
+    const int64_t bytes = alarms ? nbc_alarm_bytes(span->bytes) : span->bytes;
     nbc_message *message = &transfer->message;
 
     if (sends && !step->synchronous &&
-        nbc_link_send_inline(link, run->route->context, (uint32_t)run->tag, data, span->bytes))
+        nbc_link_send_inline(link, run->route->context, (uint32_t)run->tag, data, bytes))
         return true;
     transfer->run = run;
     transfer->step = step;
     message->context = run->route->context;
     message->tag = (uint32_t)run->tag;
-    message->synchronous = step->synchronous;
+    message->synchronous = step->synchronous && !alarms;
     message->duplex = run->duplex;
     message->kind = run->sched;
     message->data = data;
-    message->bytes = span->bytes;
-    message->length = 0;
+    message->bytes = bytes;
+
     message->fold = step->fused ? run->fold : NULL;
     message->done = finished_later;
     if (message->fold)

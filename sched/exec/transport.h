@@ -23,7 +23,12 @@ static inline nbc_link *nbc_run_link(const nbc_run *run, int peer)
     return run->route->links ? run->route->links[peer] : NULL;
 }
 
-NBC_COLD void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, int64_t detail);
+/* An alarm has the one length that a sound message cannot have, and that no receive is too short
+ * for: none where data is due, and one byte in the place of a signal. */
+static inline int nbc_alarm_bytes(int64_t due)
+{
+    return due == 0;
+}
 
 /* For a run that a transport has just given something to do. */
 void nbc_run_wake(nbc_run *run);

@@ -64,6 +64,7 @@ C     Waits, and expects VALUE, which must be the result's own place.
       CALL NAMED(NBC_MPI_ERROR, 'MPI_ERROR')
       CALL NAMED(NBC_TRUNCATED, 'TRUNCATED')
       CALL NAMED(NBC_MISMATCH, 'MISMATCH')
+      CALL NAMED(NBC_PEER_FAILED, 'PEER_FAILED')
       END
 
       SUBROUTINE EVERY(ME, NP, C)

@@ -4,28 +4,11 @@
 
 #include <stdio.h>
 
-/* With items of 16 bytes, they cross each limit of the transports. */
-static const int counts[] = {0, 1, 2, 3, 16, 17, 301, 1025, 5003};
-
-static scenario at_random(model m, MPI_Comm comm, uint64_t *seed)
-{
-    m.root = random_below(seed, world_size);
-    m.count = counts[random_below(seed, NBC_COUNT(counts))];
-    m.seed = (unsigned)random_below(seed, 50);
-    m.direction = random_below(seed, nbc_max(1, m.ndims));
-    m.disp = random_below(seed, 7) - 3;
-
-    const item_layout layout = (item_layout)random_below(seed, LAYOUTS);
-    const buffer_use use = (buffer_use)random_below(seed, OVERLAPS);
-
-    return (scenario){m, comm, layout, use, random_below(seed, 2)};
-}
-
 /* Each layout meets each use of the buffers, and the rest is left to chance. */
 static void sweep(model m, MPI_Comm comm, uint64_t *seed)
 {
     for (int turn = 0; turn < LAYOUTS * OVERLAPS; turn++) {
-        scenario s = at_random(m, comm, seed);
+        scenario s = scenario_at_random(m, comm, seed);
 
         s.layout = (item_layout)(turn % LAYOUTS);
         s.use = (buffer_use)(turn / LAYOUTS);
@@ -73,7 +56,7 @@ TEST(long_enough_for_the_default_pipelines, 1)
 
     for (nbc_collective_id id = NBC_ID_bcast; id < NBC_ID_neighbor_allgather; id++)
         for (buffer_use use = SEPARATE; use <= IN_PLACE; use++) {
-            scenario s = at_random((model){id, world_size}, MPI_COMM_WORLD, &seed);
+            scenario s = scenario_at_random((model){id, world_size}, MPI_COMM_WORLD, &seed);
 
             s.model.count = id <= NBC_ID_allreduce ? 70001 : 40001 / world_size;
             s.layout = use == SEPARATE ? WORDS : s.layout;
@@ -138,7 +121,8 @@ TEST(many_at_once_in_any_order, 1)
         const nbc_collective_id id =
             (nbc_collective_id)random_below(&seed, NBC_ID_neighbor_allgather);
 
-        exercise_open(&all[i], at_random((model){id, world_size}, comms[i / (COUNT / 2)], &seed));
+        exercise_open(&all[i],
+                      scenario_at_random((model){id, world_size}, comms[i / (COUNT / 2)], &seed));
         exercise_load(&all[i]);
     }
 #ifndef MPICH
@@ -198,8 +182,8 @@ TEST(a_warm_call_allocates_nothing, 1)
         long before = 0;
         uint64_t misses = 0;
 
-        exercise_open(
-            &x, at_random((model){id, world_size, .ndims = 1, {world_size}, {1}}, ring, &seed));
+        exercise_open(&x, scenario_at_random((model){id, world_size, .ndims = 1, {world_size}, {1}},
+                                             ring, &seed));
         for (int turn = 0; turn < 4; turn++) {
             before = turn == 1 ? allocations() : before;
             misses = turn == 1 ? counter(NBC_COUNT_CACHE_MISSES) : misses;

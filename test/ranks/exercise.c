@@ -45,12 +45,19 @@ static void product_function(void *in, void *inout, int *count, MPI_Datatype *ty
     }
 }
 
-static int free_types(MPI_Comm comm, int key, void *value, void *extra)
+void exercise_free_types(void)
 {
-    (void)comm, (void)value, (void)extra;
+    if (layouts[WORDS].type != MPI_UINT32_T)
+        return;
     for (item_layout l = MATRICES; l < MIXED; l++)
         MPI_Type_free(&layouts[l].type);
     MPI_Op_free(&product_op);
+}
+
+static int free_types(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)value, (void)extra;
+    exercise_free_types();
     return MPI_Comm_free_keyval(&key);
 }
 
@@ -344,4 +351,21 @@ void exercise_run(scenario s, bool persistent)
         OK(NBC_Request_free(&handle));
     EXPECT(handle == NBC_REQUEST_NULL);
     exercise_close(&x);
+}
+
+/* With items of 16 bytes, they cross each limit of the transports. */
+static const int counts[] = {0, 1, 2, 3, 16, 17, 301, 1025, 5003};
+
+scenario scenario_at_random(model m, MPI_Comm comm, uint64_t *seed)
+{
+    m.root = random_below(seed, world_size);
+    m.count = counts[random_below(seed, NBC_COUNT(counts))];
+    m.seed = (unsigned)random_below(seed, 50);
+    m.direction = random_below(seed, nbc_max(1, m.ndims));
+    m.disp = random_below(seed, 7) - 3;
+
+    const item_layout layout = (item_layout)random_below(seed, LAYOUTS);
+    const buffer_use use = (buffer_use)random_below(seed, OVERLAPS);
+
+    return (scenario){m, comm, layout, use, random_below(seed, 2)};
 }

@@ -42,6 +42,9 @@ typedef struct {
 /* A communicator with the model's topology. */
 MPI_Comm topology_of(const model *m);
 
+/* Chooses all but the collective and the topology. */
+scenario scenario_at_random(model m, MPI_Comm comm, uint64_t *seed);
+
 /* Adjusts the scenario to what the collective allows, and lays out the arguments. */
 void exercise_open(exercise *x, scenario s);
 
@@ -53,6 +56,9 @@ void exercise_scribble(exercise *x);
 
 void exercise_verify(const exercise *x);
 void exercise_close(exercise *x);
+
+/* For a program that will not reach MPI_Finalize, which does this. */
+void exercise_free_types(void);
 
 /* All of the above around a nonblocking call, or around two starts of a persistent one. */
 void exercise_run(scenario s, bool persistent);

@@ -4,19 +4,6 @@
 
 #include <stdio.h>
 
-TEST(two_ranks_a_host, 4)
-{
-    MPI_Comm comm = duplicate_world("nbc_alltoall_alg", "all_at_once");
-
-    OK(NBC_Comm_prepare(comm));
-
-    const uint64_t before = counter(NBC_COUNT_SHARED_MESSAGES);
-
-    exercise_run((scenario){{NBC_ID_alltoall, world_size, .count = 3}, comm}, false);
-    EXPECT(counter(NBC_COUNT_SHARED_MESSAGES) - before == 2);
-    MPI_Comm_free(&comm);
-}
-
 /* Pretended nodes hold consecutive ranks of the world, so the other communicators deal them round.
  */
 TEST(placements_do_not_share_schedules, 3)

@@ -1,6 +1,6 @@
 /* Situations that the library reports on stderr or in a file, which reports.test then reads. */
 #define SUITE "reports"
-#include "test/ranks/harness.h"
+#include "test/ranks/exercise.h"
 
 #include <unistd.h>
 
@@ -69,4 +69,17 @@ TEST(a_tuned_broadcast, 2)
 
     RUN(NBC_Ibcast, bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
     EXPECT(counter(NBC_COUNT_MESSAGES_RECEIVED) == (world_rank > 0 ? 10 : 0));
+}
+
+TEST(two_ranks_a_host, 4)
+{
+    MPI_Comm comm = duplicate_world("nbc_alltoall_alg", "all_at_once");
+
+    OK(NBC_Comm_prepare(comm));
+
+    const uint64_t before = counter(NBC_COUNT_SHARED_MESSAGES);
+
+    exercise_run((scenario){{NBC_ID_alltoall, world_size, .count = 3}, comm}, false);
+    EXPECT(counter(NBC_COUNT_SHARED_MESSAGES) - before == 2);
+    MPI_Comm_free(&comm);
 }

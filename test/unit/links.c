@@ -36,6 +36,17 @@ static nbc_endpoint *open_endpoints(int count)
     return all;
 }
 
+/* As if all but a few of the packets that a ring's counts can tell apart had gone through. */
+static void age(nbc_link *link)
+{
+    const uint32_t count = -3U * NBC_RING_PACKETS;
+
+    link->out.written = link->out.consumed = link->in.read = count;
+    atomic_store(&link->out.ring->consumed.value, count);
+    for (uint32_t i = 0; i < NBC_RING_PACKETS; i++)
+        atomic_store(&link->out.ring->packets[i].stamp, count - NBC_RING_PACKETS + i + 1);
+}
+
 static int busy_cells(nbc_endpoint *endpoint)
 {
     int busy = 0;
@@ -235,6 +246,8 @@ START_TEST(threads_trade_at_random)
     pthread_t threads[THREADS];
 
     shared = open_endpoints(THREADS);
+    for (int i = 0; i < THREADS * THREADS; i++)
+        age(&shared[i / THREADS].links[i % THREADS]);
     for (int i = 0; i < THREADS; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, trade, &shared[i]), 0);
     for (int i = 0; i < THREADS; i++)
