@@ -2,7 +2,7 @@
 #ifndef NBC_COLL_PLACEMENT_H
 #define NBC_COLL_PLACEMENT_H
 
-#include "sched/base.h"
+#include "sched/record.h"
 
 /* Groups are numbered by their lowest ranks. */
 typedef struct {

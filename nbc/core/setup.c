@@ -48,6 +48,19 @@ static uint64_t node_identity(void)
            (uint64_t)(pretended ? nbc_engine.world_rank / pretended : 0);
 }
 
+/* Each range of tags is a power of two of them. */
+static int find_tag_mask(nbc_comm *comm)
+{
+    const int *highest = NULL;
+    int found = 0;
+    const int error = PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
+    const int64_t tags = nbc_min(nbc_settings[NBC_SET_TAG_RANGE],
+                                 ((found ? *highest : INT16_MAX) + 1LL) / NBC_TAG_RANGES);
+
+    comm->tag_mask = (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
+    return error;
+}
+
 static int exchange_cards(setup *s)
 {
     static uint64_t proposals;
@@ -61,8 +74,9 @@ static int exchange_cards(setup *s)
     s->own.context = XXH3_64bits_withSeed(&proposals, sizeof proposals, nbc_engine.identity) >> 1;
     s->own.shm = shares ? nbc_node_open(nbc_engine.identity) : (nbc_shm_card){0};
 
-    const int error = PMPI_Comm_set_errhandler(s->duplicate, MPI_ERRORS_RETURN);
+    int error = PMPI_Comm_set_errhandler(s->duplicate, MPI_ERRORS_RETURN);
 
+    error = error ? error : find_tag_mask(comm);
     return error ? error
                  : PMPI_Iallgather(&s->own, sizeof(card), MPI_BYTE, s->cards, sizeof(card),
                                    MPI_BYTE, s->duplicate, &s->request);
@@ -127,20 +141,6 @@ static void lay_route(const setup *s)
     }
 }
 
-/* Each range of tags is a power of two of them. */
-static uint32_t tag_mask(void)
-{
-    const int *highest = NULL;
-    int found = 0;
-
-    PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
-
-    const int64_t tags = nbc_min(nbc_settings[NBC_SET_TAG_RANGE],
-                                 ((found ? *highest : INT16_MAX) + 1LL) / NBC_TAG_RANGES);
-
-    return (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
-}
-
 static int culprit(const setup *s, int field)
 {
     return (int)nbc_max(s->mine[field], s->agreed[field]) - 1;
@@ -168,7 +168,6 @@ static int conclude(const setup *s)
                          culprit(s, SHORT_OF_MEMORY));
     comm->route.context = (uint64_t)s->mine[FIRST_CONTEXT] + (uint64_t)s->agreed[FIRST_CONTEXT];
     comm->shared_memory = !s->mine[UNLINKED] && !s->agreed[UNLINKED];
-    comm->tag_mask = tag_mask();
     lay_route(s);
     return NBC_OK;
 }

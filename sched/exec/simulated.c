@@ -18,10 +18,9 @@ bool nbc_simulator_await(nbc_run *runs, int count, bool block)
                             : PMPI_Testany(count, requests, &index, &done, &status);
 
     nbc_pool_give(requests);
-    if (index == MPI_UNDEFINED)
-        return false;
-    while (index-- > 0)
+    for (i = 0; runs && i != index; i++)
         runs = runs->next;
-    nbc_mpi_ended(&runs->transfers[runs->tested], error, &status);
-    return true;
+    if (runs)
+        nbc_mpi_ended(&runs->transfers[runs->tested], error, &status);
+    return runs;
 }

@@ -213,7 +213,7 @@ TEST(one_communicator_for_long, 1)
         retire_all();
         warm = laps == 2 ? heap_bytes() : warm;
         if (world_rank == 0)
-            printf("# %lld operations: %lld bytes of heap\n", (long long)(laps * lap),
+            printf("# %lld operations: %lld bytes of heap\n", (long long)laps * lap,
                    (long long)heap_bytes());
     }
     EXPECT(state->sequence[false].next < (uint64_t)(LAPS * lap) &&
