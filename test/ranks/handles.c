@@ -202,9 +202,26 @@ TEST(an_operation_that_is_freed_still_serves_its_peers, 2)
     EXPECT(value == 42);
 }
 
+/* How many of its two neighbours in the ring this rank should reach through shared memory. */
+static int neighbors_on_this_node(MPI_Comm ring)
+{
+    struct {
+        char host[MPI_MAX_PROCESSOR_NAME];
+        int pretended;
+    } mine = {"", setting_is("NBC_RANKS_PER_NODE", "2") ? world_rank / 2 : 0}, theirs[2];
+    int length, near = 0;
+
+    MPI_Get_processor_name(mine.host, &length);
+    MPI_Neighbor_allgather(&mine, sizeof mine, MPI_BYTE, theirs, sizeof mine, MPI_BYTE, ring);
+    for (int i = 0; i < 2 && !setting_is("NBC_SHM", "0"); i++)
+        near += strcmp(theirs[i].host, mine.host) == 0 && theirs[i].pretended == mine.pretended;
+    return near;
+}
+
 TEST(counters_count, 2)
 {
     MPI_Comm ring = line_of_ranks(true);
+    const int expected[NBC_NCOUNTERS] = {1, 1, 0, 0, 1, 1, 100, 100, neighbors_on_this_node(ring)};
     uint64_t before[NBC_NCOUNTERS];
     char out[100] = "", in[100];
 
@@ -212,19 +229,9 @@ TEST(counters_count, 2)
     for (int i = 0; i < NBC_NCOUNTERS; i++)
         before[i] = counter(i);
     RUN(NBC_Icart_shift_xchg, out, 100, MPI_CHAR, in, 100, MPI_CHAR, 0, 1, ring);
-    for (int i = 0;
-         i < NBC_NCOUNTERS && !setting_is("NBC_CHECK", "1") && !setting_is("NBC_CACHE_BYTES", NULL);
-         i++) {
-        const int per_node = setting_is("NBC_SHM", "0")              ? 1
-                             : setting_is("NBC_RANKS_PER_NODE", "2") ? 2
-                                                                     : world_size;
-        const int node = world_rank / per_node;
-        const int near = ((world_rank + 1) % world_size / per_node == node) +
-                         ((world_rank + world_size - 1) % world_size / per_node == node);
-        const int expected[NBC_NCOUNTERS] = {1, 1, 0, 0, 1, 1, 100, 100, near};
-
-        EXPECT(counter(i) - before[i] == (uint64_t)expected[i]);
-    }
+    for (int i = 0; i < NBC_NCOUNTERS; i++)
+        EXPECT(counter(i) - before[i] == (uint64_t)expected[i] || setting_is("NBC_CHECK", "1") ||
+               setting_is("NBC_CACHE_BYTES", NULL));
     FAILS(NBC_Get_counter(NBC_NCOUNTERS, before), NBC_INVALID_PARAM, "counter is");
     MPI_Comm_free(&ring);
 }
