@@ -48,7 +48,6 @@ static inline nbc_outcome do_transfer(nbc_run *run, const nbc_step *step)
     } else if (nbc_mpi_issue(transfer, run, step) == NBC_STEP_SLICED) {
         return NBC_STEP_SLICED;
     }
-    run->duplex |= step->kind == NBC_STEP_SEND;
     if (nbc_run_observer)
         nbc_run_observer(run, NBC_TRANSFER_ISSUED);
     return NBC_STEP_DONE;
@@ -111,7 +110,6 @@ static inline nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
     if (outcome != NBC_STEP_DONE || run->open_shared > 0)
         return outcome == NBC_STEP_DONE ? NBC_STEP_PENDING : outcome;
     run->issued = run->tested = 0;
-    run->duplex = false;
     if (nbc_run_observer) {
         nbc_run_observer(run, NBC_ROUND_ENDS);
         if (step + 1 < run->end)

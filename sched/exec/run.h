@@ -54,7 +54,7 @@ struct nbc_run {
 
     /* The executor's. They start out zero, and a run that ends leaves its counts at zero. */
     nbc_run *prev, *next;
-    bool asleep, duplex;
+    bool asleep;
     nbc_kernel *fold; /* set if fusable receives from shared memory are reduced as they arrive */
     const nbc_step *step, *end;
     int64_t step_done;       /* bytes of the local work that the cursor stands in */

@@ -50,7 +50,7 @@ bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, n
     message->context = run->route->context;
     message->tag = (uint32_t)run->tag;
     message->synchronous = step->synchronous && !alarms;
-    message->duplex = run->duplex;
+
     message->kind = run->sched;
     message->data = data;
     message->bytes = bytes;

@@ -1,7 +1,7 @@
 /* Which way to take a long message. Fragments cost two copies, but on two cores at once; a pull
  * costs one, and a system call. The winner depends on how far apart the cores are, and on whether
- * the data has changed since it was last read, so each receiver measures its own time for both.
- * The choice is the receiver's alone, and changes no result. */
+ * the data has changed since it was last read, so each receiver times both, from its answer to
+ * the last byte. The choice is the receiver's alone, and changes no result. */
 #ifndef NBC_SCHED_SHM_GAUGE_H
 #define NBC_SCHED_SHM_GAUGE_H
 
@@ -22,12 +22,10 @@ static inline size_t nbc_gauge_index(const void *kind, int64_t bytes)
            (64 - NBC_GAUGE_BITS);
 }
 
-/* Writing a fragment takes about twice as long as reading it, and sets the pace. A `duplex`
- * receiver is sending too, and would likely have to do both. Now and then the loser gets two turns,
- * the first of which warms the caches. */
-static inline bool nbc_gauge_says_pull(nbc_gauge *gauge, bool duplex)
+/* Now and then the loser gets two turns, the first of which warms the caches. */
+static inline bool nbc_gauge_says_pull(nbc_gauge *gauge)
 {
-    const bool cheaper = gauge->cost[true] < gauge->cost[false] * (duplex ? 3 : 2);
+    const bool cheaper = gauge->cost[true] < gauge->cost[false];
     const unsigned turn = gauge->messages++ % NBC_PROBE_PERIOD;
 
     return cheaper != (turn == 4 || turn == 5);

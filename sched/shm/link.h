@@ -19,7 +19,6 @@ typedef struct nbc_message {
     uint64_t context;
     uint32_t tag;
     bool synchronous;
-    bool duplex;      /* of a receive: this rank has data of its own to move meanwhile */
     const void *kind; /* of a receive: the same for those that are part of the same kind of call */
     nbc_place data;
     int64_t bytes;
@@ -35,7 +34,7 @@ typedef struct nbc_message {
     struct nbc_message *prev, *next;
     uint8_t owes; /* the kind of packet that it sends next */
     int64_t moved, wanted;
-    int64_t spent; /* nanoseconds of copying, for the gauge */
+    int64_t answered; /* when, for the gauge */
     uint64_t partner, source;
 } nbc_message;
 

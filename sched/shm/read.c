@@ -59,13 +59,19 @@ static nbc_gauge *gauge_for(nbc_link *link, const nbc_message *message)
     return &link->gauges[nbc_gauge_index(message->kind, message->wanted)];
 }
 
+static void note_arrival(nbc_link *link, const nbc_message *message, bool pulled)
+{
+    nbc_gauge_note(gauge_for(link, message), pulled, nbc_now() - message->answered,
+                   message->wanted);
+}
+
 NBC_OUTLINED static void answer_offer(nbc_link *link, nbc_message *message, nbc_handshake offer)
 {
     message->wanted = nbc_min(message->length, message->bytes);
     message->partner = offer.sender;
     message->source = offer.source;
-    message->spent = 0;
-    if (could_pull(link, message) && nbc_gauge_says_pull(gauge_for(link, message), message->duplex))
+    message->answered = could_pull(link, message) ? nbc_now() : 0;
+    if (message->answered && nbc_gauge_says_pull(gauge_for(link, message)))
         DL_APPEND(link->pulling, message);
     else
         announce(link, message, message->wanted ? ACCEPT : RELEASE);
@@ -100,18 +106,17 @@ bool nbc_link_pull(nbc_link *link)
     const struct iovec from = {(void *)(uintptr_t)(message->source + (uint64_t)message->moved),
                                bytes};
     const pid_t pid = link->pid;
-    const int64_t start = nbc_now();
 
     DL_DELETE(link->pulling, message);
     nbc_unlock();
     const bool pulled = pid && process_vm_readv(pid, &into, 1, &from, 1, 0) == (ssize_t)bytes;
     nbc_lock();
     message->moved = pulled ? message->moved + (int64_t)bytes : 0;
-    message->spent += nbc_now() - start;
+
     if (!pulled)
         link->pid = 0;
     else if (message->moved == message->wanted)
-        nbc_gauge_note(gauge_for(link, message), true, message->spent, message->wanted);
+        note_arrival(link, message, true);
     if (pulled && message->moved < message->wanted)
         DL_APPEND(link->pulling, message);
     else
@@ -159,14 +164,12 @@ NBC_OUTLINED static void read_fragment(nbc_link *link, const nbc_packet *packet)
 {
     nbc_message *message = (nbc_message *)(uintptr_t)packet->header.address;
 
-    const int64_t start = could_pull(link, message) ? nbc_now() : 0;
-
     read_data(link, message, packet, &link->in);
-    message->spent += start ? nbc_now() - start : 0;
+
     if (message->moved < message->wanted)
         return;
-    if (start)
-        nbc_gauge_note(gauge_for(link, message), false, message->spent, message->wanted);
+    if (could_pull(link, message))
+        note_arrival(link, message, false);
     finish(link, message);
 }
 

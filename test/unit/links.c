@@ -87,7 +87,6 @@ static parcel *post(nbc_link *link, bool sends, uint32_t tag, int64_t bytes, boo
     p->message = (nbc_message){.context = tag % 3,
                                .tag = tag / 3,
                                .synchronous = synchronous,
-                               .duplex = true,
                                .data = nbc_place_of(p->data),
                                .bytes = bytes,
                                .done = note_finished};
@@ -265,7 +264,7 @@ START_TEST(the_gauge_settles_on_the_cheaper_way)
         int pulls = 0;
 
         for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
-            const bool pulled = nbc_gauge_says_pull(&gauge, false);
+            const bool pulled = nbc_gauge_says_pull(&gauge);
 
             nbc_gauge_note(&gauge, pulled, pulled == pull_is_cheaper ? 1000 : 3000, MIB);
             pulls += pulled;
