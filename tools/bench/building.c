@@ -21,13 +21,13 @@ static const struct {
     {NBC_ID_allgather, "bruck"},
 };
 
-/* For the root, which has the most to do. */
+/* For rank 0, which as root and as its node's leader has the most to do. */
 static bool build(const bench_options *o, int call, int ranks, const nbc_placement *placement)
 {
     const nbc_collective *coll = nbc_collectives[calls[call].id];
     const int algorithm = nbc_algorithm_named(coll, calls[call].algorithm);
     const nbc_shape choices = {.unit = 8, .forced = (uint8_t)(1 + algorithm), .commutative = true};
-    const model m = {calls[call].id, ranks, .root = 1, .count = 1};
+    const model m = {calls[call].id, ranks, .count = 1};
     nbc_shape *shape = model_shape(&m, m.root, &choices);
     double seconds[BENCH_MOST_SAMPLES];
     size_t bytes = 0;
