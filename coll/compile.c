@@ -8,7 +8,7 @@ static nbc_blocks blocks_of(const nbc_shape *shape, int side)
     nbc_blocks blocks = nbc_split((nbc_span){0, count * shape->block_bytes[side], slot}, count, 1);
 
     if (nbc_shape_listed(shape, side)) {
-        blocks.starts = shape->lists + (side == NBC_RECV ? nbc_shape_listed(shape, NBC_SEND) : 0);
+        blocks.starts = shape->lists + nbc_shape_list_at(shape, side);
         blocks.all.bytes = blocks.starts[count];
         blocks.apart = nbc_side_of(nbc_collectives[shape->collective], side)->form == NBC_APART;
     }

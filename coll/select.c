@@ -18,9 +18,8 @@ int64_t nbc_shared_bytes(const nbc_shape *shape)
         return 0;
     if (coll->sizes_shared) {
         const int side = coll->send.form == NBC_EVEN ? NBC_RECV : NBC_SEND;
-        const int first = side == NBC_SEND ? 0 : nbc_shape_listed(shape, NBC_SEND);
-
-        return shape->lists[first + shape->blocks[side]] / shape->blocks[side];
+        return shape->lists[nbc_shape_list_at(shape, side) + shape->blocks[side]] /
+               shape->blocks[side];
     }
 
     /* The side with a block for every rank comes first: a root's own block may be mis-sized. */

@@ -46,6 +46,11 @@ static inline bool nbc_shape_is_root(const nbc_shape *shape)
     return shape->root == (shape->remote_size ? NBC_ROOT_HERE : shape->rank);
 }
 
+static inline int nbc_shape_peers(const nbc_shape *shape)
+{
+    return shape->remote_size ? shape->remote_size : shape->size;
+}
+
 /* The blocks that a side has on this rank, given the group and the root. */
 static inline int nbc_shape_count_blocks(const nbc_shape *shape, int side, int degree)
 {
@@ -65,7 +70,7 @@ static inline int nbc_shape_count_blocks(const nbc_shape *shape, int side, int d
     case NBC_ONE_BLOCK:
         return 1;
     case NBC_BLOCK_PER_PEER:
-        return shape->remote_size ? shape->remote_size : shape->size;
+        return nbc_shape_peers(shape);
     case NBC_BLOCK_PER_MEMBER:
         return shape->size;
     default:
@@ -85,6 +90,12 @@ static inline int nbc_shape_listed(const nbc_shape *shape, int side)
     const bool uneven = nbc_side_of(nbc_collectives[shape->collective], side)->form != NBC_EVEN;
 
     return uneven && shape->blocks[side] > 0 ? shape->blocks[side] + 1 : 0;
+}
+
+/* Where a side's list begins in `lists`. */
+static inline int nbc_shape_list_at(const nbc_shape *shape, int side)
+{
+    return side == NBC_RECV ? nbc_shape_listed(shape, NBC_SEND) : 0;
 }
 
 /* Where in `lists` the destinations begin. */

@@ -3,27 +3,23 @@
 
 #include <nbc_calls.h>
 
-#define BODY(entry, name, ...)                                                         \
-    {                                                                                  \
-        __attribute__((unused)) const bool neighborly = #name[0] == 'n';               \
-        MPI_Comm c_comm = MPI_Comm_f2c(*comm);                                         \
-        nbc_conversion c = {{NULL, NULL}};                                             \
-        NBC_Handle handle;                                                             \
-        const int result = NBC_##entry(NBC_ARGS_##name(ARGUMENT) c_comm, __VA_ARGS__); \
-        *ierr = nbc_conversion_end(&c, "NBC_" #entry, result);                         \
-        *request = NBC_Handle_c2f(handle);                                             \
+#define BODY(entry, name, ...)                                           \
+    {                                                                    \
+        __attribute__((unused)) const bool neighborly = #name[0] == 'n'; \
+        MPI_Comm c_comm = MPI_Comm_f2c(*comm);                           \
+        START(entry, name, __VA_ARGS__);                                 \
     }
 
 #define NONBLOCKING(subroutine, entry, name)                                                   \
     SUBROUTINE(subroutine, NBC_ARGS_##name(PARAMETER) const MPI_Fint *comm, MPI_Fint *request, \
                MPI_Fint *ierr)                                                                 \
-    BODY(entry, name, &handle)
+    BODY(entry, name, c_comm)
 
 #define BOTH_FORMS(name, Name)                                                                     \
     NONBLOCKING(i##name, I##name, name)                                                            \
     SUBROUTINE(name##_init, NBC_ARGS_##name(PARAMETER) const MPI_Fint *comm, const MPI_Fint *info, \
                MPI_Fint *request, MPI_Fint *ierr)                                                  \
-    BODY(Name##_init, name, MPI_Info_f2c(*info), &handle)
+    BODY(Name##_init, name, c_comm, MPI_Info_f2c(*info))
 
 NBC_CALLS(BOTH_FORMS)
 

@@ -30,12 +30,8 @@ static bool is(const void *address, int sentinel)
     return address == sentinels[0][sentinel] || address == sentinels[1][sentinel];
 }
 
-void *nbc_convert_buffer(nbc_conversion *c, void *buffer, const char *name)
+void *nbc_convert_buffer(void *buffer)
 {
-    if (buffer == &nbc_fortran_section) {
-        c->section = name;
-        return NULL;
-    }
     return is(buffer, IN_PLACE) ? MPI_IN_PLACE : is(buffer, BOTTOM) ? MPI_BOTTOM : buffer;
 }
 
@@ -80,7 +76,7 @@ int nbc_conversion_end(nbc_conversion *c, const char *call, int result)
     free(c->types[1]);
     if (result && c->out_of_memory)
         return NBC_Set_error(NBC_OOR, call, "out of memory");
-    if (!c->section || result != NBC_INVALID_PARAM || !strstr(NBC_Last_error(), " is NULL"))
+    if (!c->section)
         return result;
     snprintf(message, sizeof message,
              "%s is an array section with gaps; describe those with a datatype", c->section);

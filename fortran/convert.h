@@ -13,18 +13,17 @@ _Static_assert(sizeof(MPI_Fint) == sizeof(int), "INTEGER arrays are passed on as
     NBC_PUBLIC void nbc_##name##_(__VA_ARGS__); \
     void nbc_##name##_(__VA_ARGS__)
 
-/* What the conversion of one call's arguments leaves behind. Starts out all zero. */
+/* What the conversion of one call's arguments leaves behind. */
 typedef struct {
     MPI_Datatype *types[2];
-    const char *section; /* the name of an argument that is a strided array section */
+    const char *section; /* the name of an argument that is an array section with gaps */
     bool out_of_memory;
 } nbc_conversion;
 
-/* The module passes the address of this for a section. It becomes NULL, so that the C call refuses
- * it where it matters, and still takes its place in the order of calls. */
+/* The module passes the address of this for a section with gaps. */
 NBC_PUBLIC extern int nbc_fortran_section;
 
-void *nbc_convert_buffer(nbc_conversion *c, void *buffer, const char *name);
+void *nbc_convert_buffer(void *buffer);
 
 /* NULL for MPI_UNWEIGHTED and MPI_WEIGHTS_EMPTY. */
 int *nbc_convert_weights(int *weights);
@@ -47,8 +46,8 @@ int nbc_conversion_end(nbc_conversion *c, const char *call, int result);
 #define F_RECV_TYPES const MPI_Fint *
 #define F_OP const MPI_Fint *
 
-#define FROM_IN(name) nbc_convert_buffer(&c, name, #name)
-#define FROM_OUT(name) nbc_convert_buffer(&c, name, #name)
+#define FROM_IN(name) nbc_convert_buffer(name)
+#define FROM_OUT(name) nbc_convert_buffer(name)
 #define FROM_INT(name) *(name)
 #define FROM_INTS(name) name
 #define FROM_AINTS(name) name
@@ -59,5 +58,17 @@ int nbc_conversion_end(nbc_conversion *c, const char *call, int result);
 
 #define PARAMETER(kind, name, field) F_##kind name,
 #define ARGUMENT(kind, name, field) FROM_##kind(name),
+
+#define IF_SECTION(kind, name, field) (const void *)(name) == &nbc_fortran_section ? #name:
+
+/* The body of a start or an init, whose arguments after those in the list are `...`. Given no
+ * handle, the C call is refused, and still takes its place in the order of calls. */
+#define START(entry, name, ...)                                                         \
+    nbc_conversion c = {.section = NBC_ARGS_##name(IF_SECTION) NULL};                   \
+    NBC_Handle handle = NBC_REQUEST_NULL;                                               \
+    const int result =                                                                  \
+        NBC_##entry(NBC_ARGS_##name(ARGUMENT) __VA_ARGS__, c.section ? NULL : &handle); \
+    *ierr = nbc_conversion_end(&c, "NBC_" #entry, result);                              \
+    *request = NBC_Handle_c2f(handle)
 
 #endif

@@ -57,7 +57,6 @@ SUBROUTINE(forest_create, const MPI_Fint *nroots, const MPI_Fint *nleaves, MPI_F
            const MPI_Fint *root_rank, const MPI_Fint *root_index, const MPI_Fint *comm,
            MPI_Fint *forest, MPI_Fint *ierr)
 {
-    nbc_conversion c = {{NULL, NULL}};
     NBC_Forest made;
 
     *ierr = enter(NBC_Forest_create(*nroots, *nleaves, FROM_IN(leaf_index), root_rank, root_index,
@@ -88,12 +87,7 @@ SUBROUTINE(forest_free, MPI_Fint *forest, MPI_Fint *ierr)
     SUBROUTINE(i##name, NBC_ARGS_##name(PARAMETER) const MPI_Fint *forest, MPI_Fint *request, \
                MPI_Fint *ierr)                                                                \
     {                                                                                         \
-        nbc_conversion c = {{NULL, NULL}};                                                    \
-        NBC_Handle handle;                                                                    \
-        const int result =                                                                    \
-            NBC_I##name(NBC_ARGS_##name(ARGUMENT) look_up(*forest, false), &handle);          \
-        *ierr = nbc_conversion_end(&c, "NBC_I" #name, result);                                \
-        *request = NBC_Handle_c2f(handle);                                                    \
+        START(I##name, name, look_up(*forest, false));                                        \
     }
 
 NBC_FOREST_CALLS(OPERATION)

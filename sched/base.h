@@ -49,6 +49,12 @@ static inline int64_t nbc_round_up(int64_t a, int64_t multiple)
     return nbc_ceil_div(a, multiple) * multiple;
 }
 
+/* A hash of `bits` bits, by Fibonacci's multiplier. */
+static inline size_t nbc_hash_bits(uint64_t key, int bits)
+{
+    return key * 0x9e3779b97f4a7c15U >> (64 - bits);
+}
+
 /* `position` on a ring of `size`, for negative positions too. */
 static inline int nbc_wrap(int64_t position, int size)
 {

@@ -44,7 +44,8 @@ typedef void nbc_move(nbc_recorder *r, nbc_span span, int peer);
 
 void nbc_move_arc(nbc_recorder *r, nbc_move *move, nbc_arc arc, int peer);
 
-/* `all` in pieces of at most `bytes`, but of whole units. With `bytes` 0, in one piece. */
+/* `all` in pieces of about `bytes`: of whole units, and longer if there would be too many. With
+ * `bytes` 0, in one piece. */
 nbc_blocks nbc_segments(nbc_span all, int64_t bytes, int64_t unit);
 
 #endif

@@ -14,11 +14,11 @@ typedef void nbc_reduce_scatterer(nbc_recorder *r, const nbc_task *t, const nbc_
 typedef void nbc_allgatherer(nbc_recorder *r, const nbc_task *t, const nbc_blocks *all,
                              nbc_span mine);
 
-/* ceil(log_radix p) rounds, and each block is sent once. */
+/* Each block is sent once: in ceil(log_radix p) rounds, or in p - 1 on the ring. */
 nbc_reduce_scatterer nbc_reduce_scatter_circulant;
 nbc_reduce_scatterer nbc_reduce_scatter_ring;
 
-/* ceil(log_radix p) rounds. Not for blocks that lie apart. */
+/* The same numbers of rounds. Only the ring takes blocks that lie apart. */
 nbc_allgatherer nbc_allgather_bruck;
 nbc_allgatherer nbc_allgather_ring;
 

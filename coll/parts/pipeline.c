@@ -13,7 +13,10 @@ nbc_span nbc_alternate(const nbc_span pair[2], int64_t turn, int64_t bytes)
     return nbc_slice(pair[turn % 2], 0, bytes);
 }
 
-/* An inner rank takes its children in batches: one segment from up to `window` of them. */
+enum { BATCH_BYTES = 16 * MIB };
+
+/* An inner rank takes its children in batches: one segment from up to `window` of them, and from
+ * fewer if segments are so long that a batch would exceed BATCH_BYTES. */
 typedef struct {
     const nbc_task *task;
     nbc_tree tree;
@@ -75,9 +78,12 @@ static void reduce_batch(nbc_recorder *r, const ascent *up, batch b)
 /* Each round receives one batch while it reduces, and sends on, the one before. */
 static void reduce_children(nbc_recorder *r, ascent *up)
 {
-    up->batch_size = (int)nbc_min(up->tree.nchildren, up->task->tuning.window);
-    up->batches_per_segment = (int)nbc_ceil_div(up->tree.nchildren, up->batch_size);
     up->segment_bytes = nbc_block(&up->in, 0).bytes;
+
+    const int64_t fitting = nbc_max(1, BATCH_BYTES / nbc_max(1, up->segment_bytes));
+
+    up->batch_size = (int)nbc_min(nbc_min(up->tree.nchildren, up->task->tuning.window), fitting);
+    up->batches_per_segment = (int)nbc_ceil_div(up->tree.nchildren, up->batch_size);
 
     const int64_t nbatches = (int64_t)up->in.count * up->batches_per_segment;
 

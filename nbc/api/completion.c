@@ -56,23 +56,29 @@ static int collect_all(int count, NBC_Handle handles[], MPI_Status *statuses)
     return first ? nbc_error(first, "%s", why) : NBC_OK;
 }
 
-/* A call that finds its own answer at once must still advance the other operations. */
-static inline void advance_others(void)
+/* A call that finds its own answer at once must still advance the other operations. Returns whether
+ * there were any. */
+static inline bool advance_others(void)
 {
-    if (nbc_has_work(NBC_FROM_CALLER))
+    const bool any = nbc_has_work(NBC_FROM_CALLER);
+
+    if (any)
         nbc_poll(NBC_FROM_CALLER);
+    return any;
 }
 
+/* A callback may start any of the handles anew, so the last sweep is one without a pass. */
 static inline void wait_for_all(int count, const NBC_Handle handles[])
 {
     nbc_backoff backoff = {0};
-    bool advanced = false;
 
-    for (int i = 0; i < count; i++)
-        for (; is_pending(handles[i]); advanced = true)
-            nbc_wait_step(&backoff, NBC_FROM_CALLER);
-    if (!advanced)
-        advance_others();
+    for (bool first = true, passed = true; passed; first = false) {
+        passed = false;
+        for (int i = 0; i < count; i++)
+            for (; is_pending(handles[i]); passed = true)
+                nbc_wait_step(&backoff, NBC_FROM_CALLER);
+        passed = passed || (first && advance_others());
+    }
 }
 
 /* Whether one is finished, or none is active; `index` says which, or is MPI_UNDEFINED. */

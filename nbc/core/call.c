@@ -78,7 +78,7 @@ static int describe_uneven(nbc_op *op, int side, const nbc_call *call, const nbc
                            nbc_layout *layout, bool apart)
 {
     nbc_shape *shape = op->shape;
-    int64_t *starts = shape->lists + (side == NBC_RECV ? nbc_shape_listed(shape, NBC_SEND) : 0);
+    int64_t *starts = shape->lists + nbc_shape_list_at(shape, side);
     const bool typed = !layout;
     uintptr_t unspaced = 0;
 
@@ -157,7 +157,7 @@ typedef struct {
 
 static int find_root(nbc_shape *shape, int root)
 {
-    const int peers = shape->remote_size ? shape->remote_size : shape->size;
+    const int peers = nbc_shape_peers(shape);
 
     if (root >= 0 && root < peers)
         shape->root = root;

@@ -56,7 +56,7 @@ int nbc_shut_down(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     nbc_enter();
-    if (nbc_engine.running && nbc_in_flight == 0) {
+    if (nbc_engine.running && !nbc_has_work(NBC_FROM_CALLER) && !nbc_has_work(NBC_FROM_LOOP)) {
         nbc_ops_release();
         nbc_comms_release();
         nbc_datatypes_release();

@@ -118,7 +118,9 @@ NBC_Handle NBC_Handle_f2c(MPI_Fint request)
 
     nbc_enter();
 
-    const NBC_Handle handle = index < nbc_op_count ? nbc_op_table[index]->handle : NBC_REQUEST_NULL;
+    const NBC_Handle handle = index < nbc_op_count && nbc_op_table[index]->comm
+                                  ? nbc_op_table[index]->handle
+                                  : NBC_REQUEST_NULL;
 
     nbc_leave();
     return NBC_Handle_c2f(handle) == request ? handle : NBC_REQUEST_NULL;

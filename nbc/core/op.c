@@ -70,6 +70,21 @@ NBC_COLD static int run_error(const nbc_op *op)
                      nbc_is_transfer(step) ? step->peer : op->comm->rank, length, step->out.bytes);
 }
 
+NBC_COLD static int run_failed(nbc_op *op)
+{
+    nbc_comm *comm = op->comm;
+    const int result = run_error(op);
+
+    if (op->run.out_of_step) {
+        comm->phase = NBC_BROKEN;
+        comm->failure = result;
+        snprintf(comm->why, sizeof comm->why, "comm is unusable, because %s lost a message",
+                 op->call);
+    }
+    op->run.out_of_step = false;
+    return result;
+}
+
 static void run_finished(nbc_run *run)
 {
     nbc_op *op = NBC_OWNER(run, nbc_op, run);
@@ -77,7 +92,7 @@ static void run_finished(nbc_run *run)
 
     op->then = NULL;
 
-    const int result = run->fault ? run_error(op) : then ? then(op) : NBC_OK;
+    const int result = run->fault ? run_failed(op) : then ? then(op) : NBC_OK;
 
     if (result != NBC_CONTINUE)
         nbc_op_complete(op, result);

@@ -36,7 +36,7 @@ static inline memory *place_of(const nbc_comm *comm, const nbc_call *call)
     const uint64_t mixed = (uintptr_t)comm + (sizes << 16) + ((uint64_t)call->collective << 8) +
                            (uint64_t)call->root + (uint64_t)call->direction;
 
-    return &table[mixed * 0x9e3779b97f4a7c15U >> (64 - TABLE_BITS)];
+    return &table[nbc_hash_bits(mixed, TABLE_BITS)];
 }
 
 static inline bool is_ordinary(const void *buffer)

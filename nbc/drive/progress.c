@@ -75,10 +75,12 @@ NBC_OUTLINED static bool call_back(nbc_pass_kind kind)
 
         const int result = nbc_op_collect(op);
 
+        nbc_waiters--; /* the callback may block, and then this caller advances nothing */
         nbc_leave();
         if (done)
             done(result, arg);
         nbc_enter();
+        nbc_waiters++;
     }
     calling = false;
     return true;
@@ -162,18 +164,29 @@ void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
     nbc_waiters--;
 }
 
+/* Whether one is in flight that the program has rightly stopped waiting for. */
+static bool any_handed_over(void)
+{
+    for (uint32_t i = 0; i < nbc_op_count; i++)
+        if (nbc_op_table[i]->taken_over && nbc_op_table[i]->state != NBC_OP_DONE)
+            return true;
+    return false;
+}
+
+/* It stands in for an attached loop, which could call back only when MPI is gone. */
 void nbc_drain(void)
 {
+    const nbc_pass_kind kind = nbc_loop_driver.wake ? NBC_FROM_LOOP : NBC_FROM_CALLER;
     nbc_backoff backoff = {0};
 
-    while (nbc_in_flight > 0) {
-        nbc_wait_step(&backoff, NBC_FROM_CALLER);
+    while (nbc_has_work(kind)) {
+        nbc_wait_step(&backoff, kind);
         if (backoff.idle_passes == SPINS &&
-            nbc_now() - backoff.idle_since > (int64_t)DRAIN_SECONDS * NBC_SECOND) {
-            nbc_warn("rank %d: MPI_Finalize abandons operations that their peers never joined",
+            nbc_now() - backoff.idle_since > (int64_t)DRAIN_SECONDS * NBC_SECOND &&
+            !any_handed_over()) {
+            nbc_warn("rank %d: MPI_Finalize abandons operations that were never waited for",
                      nbc_engine.world_rank);
             return;
         }
     }
-    nbc_pass(NBC_FROM_CALLER);
 }

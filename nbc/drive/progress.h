@@ -76,7 +76,7 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind);
 /* One round of a wait: a paced pass, and its nap. */
 void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind);
 
-/* At MPI_Finalize: finishes what is in flight, for as long as it keeps moving. */
+/* At MPI_Finalize: finishes what is in flight, and runs its callbacks. */
 void nbc_drain(void);
 
 #endif

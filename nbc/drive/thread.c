@@ -8,8 +8,13 @@
 #include <time.h>
 
 /* Waking a thread costs more than a small collective does. So while calls keep coming, the thread
- * only dozes and looks for itself; a start has to wake it only after a quiet spell. */
-enum { DOZE = 250 * NBC_MICROSECOND, DOZES_BEFORE_REST = 40 };
+ * only dozes and looks for itself; a start has to wake it only after a quiet spell. Each look
+ * interrupts the caller, so they grow rarer while it is found to do its own waiting. */
+enum {
+    SHORTEST_DOZE = 250 * NBC_MICROSECOND,
+    LONGEST_DOZE = NBC_MILLISECOND,
+    QUIET_SPELL = 10 * NBC_MILLISECOND,
+};
 
 static pthread_t thread;
 static pthread_cond_t alarm_bell = PTHREAD_COND_INITIALIZER;
@@ -38,7 +43,7 @@ static void *serve(void *unused)
 {
     nbc_backoff backoff = {0};
     uint64_t operations = 0;
-    int quiet_dozes = 0;
+    int64_t interval = SHORTEST_DOZE, quiet = 0;
 
     (void)unused;
     nbc_enter();
@@ -46,22 +51,24 @@ static void *serve(void *unused)
         if (operations != nbc_engine.operations) {
             operations = nbc_engine.operations;
             backoff = (nbc_backoff){0};
-            quiet_dozes = 0;
+            quiet = 0;
         }
         if (nbc_waiters > 0) {
-            doze(DOZE);
+            doze(interval);
+            interval = nbc_min(2 * interval, LONGEST_DOZE);
         } else if (nbc_has_work(NBC_FROM_CALLER)) {
             const int64_t nap = nbc_paced_pass(&backoff, NBC_FROM_CALLER);
 
+            interval = SHORTEST_DOZE;
             if (nap > 0) {
                 doze(nap);
             } else { /* a caller may be waiting for the lock */
                 nbc_leave();
                 nbc_enter();
             }
-        } else if (quiet_dozes < DOZES_BEFORE_REST) {
-            quiet_dozes++;
-            doze(DOZE);
+        } else if (quiet < QUIET_SPELL) {
+            quiet += interval;
+            doze(interval);
         } else {
             rest();
         }

@@ -53,14 +53,12 @@
         void *, count_type, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Status *))             \
     {                                                                                              \
         count_type room = 0, bytes = 0;                                                            \
-        void *copy = layer_busy() && !PMPI_Pack_size##suffix(a2, a3, a8, &room) && room > 0        \
-                         ? malloc((size_t)room)                                                    \
+        void *copy = layer_busy() && !PMPI_Pack_size##suffix(a2, a3, a8, &room)                    \
+                         ? malloc((size_t)room + 1)                                                \
                          : NULL;                                                                   \
         if (!copy)                                                                                 \
-            return room == 0 && layer_busy()                                                       \
-                       ? MPI_Sendrecv##suffix(NULL, 0, a3, a4, a5, a1, a2, a3, a6, a7, a8, a9)     \
-                       : PMPI_Sendrecv_replace##suffix(ARGUMENTS_9);                               \
-        int error = PMPI_Pack##suffix(a1, a2, a3, copy, room, &bytes, a8);                         \
+            return PMPI_Sendrecv_replace##suffix(ARGUMENTS_9);                                     \
+        int error = room ? PMPI_Pack##suffix(a1, a2, a3, copy, room, &bytes, a8) : MPI_SUCCESS;    \
         error = error ? error                                                                      \
                       : MPI_Sendrecv##suffix(copy, bytes, MPI_PACKED, a4, a5, a1, a2, a3, a6, a7,  \
                                              a8, a9);                                              \

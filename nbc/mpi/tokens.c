@@ -19,7 +19,7 @@ static atomic_int in_use;
 
 static unsigned hash_of(MPI_Request request)
 {
-    return (unsigned)((uint64_t)(uintptr_t)request * 0x9e3779b97f4a7c15U >> 32);
+    return (unsigned)nbc_hash_bits((uintptr_t)request, 32);
 }
 
 /* Open MPI gives all requests for MPI_PROC_NULL one handle, so this one is for a real rank. */

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COLLECTIVE, ROOT, OP, BYTES, ALGORITHM, SEGMENT, RADIX, FIELDS };
+enum { COLLECTIVE, ROOT, OP, BYTES, ALGORITHM, SEGMENT, RADIX, WINDOW, FIELDS };
 enum { OWN_SCHEDULE = -1, NO_OP = -1, COMPLAINT_CHARS = 240, MOST_NAMED = 8 };
 
 typedef struct {
@@ -36,7 +36,7 @@ static void make_claims(const nbc_op *op, claim *claims)
         call = (claim){{shape->collective, shape->root,
                         reduces ? (int)op->reducer.code + !op->reducer.commutative : NO_OP,
                         nbc_shared_bytes(shape), choice.algorithm ? choice.algorithm - menu : 0,
-                        choice.tuning.segment, choice.tuning.radix}};
+                        choice.tuning.segment, choice.tuning.radix, choice.tuning.window}};
     }
     for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++)
         claims[peer] = call;
@@ -84,8 +84,8 @@ static bool differ(const nbc_comm *comm, int field, int64_t a, int64_t b)
 
 static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
 {
-    static const char *const names[] = {"collective", "root",    "op",   "byte count",
-                                        "algorithm",  "segment", "radix"};
+    static const char *const names[] = {"collective", "root",    "op",    "byte count",
+                                        "algorithm",  "segment", "radix", "window"};
     const int peers = nbc_comm_peers(comm);
     const int model = comm->remote_size ? comm->rank : typical_rank(q->heard, peers, field);
     const claim *usual = comm->remote_size ? q->made : &q->heard[model];

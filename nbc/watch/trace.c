@@ -93,7 +93,7 @@ static void observe(const nbc_run *run, nbc_run_event event)
 
 void nbc_trace_begin(nbc_op *op)
 {
-    if (!op->persistent) /* only then is the communicator sure to be there */
+    if (!nbc_threaded) /* or another thread might be freeing the communicator */
         nbc_comm_read_name(op->comm);
     op->traced_rounds = 0;
     open_event(op, 'b', op->call);

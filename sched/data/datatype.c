@@ -2,7 +2,7 @@
 
 #include "sched/data/decode.h"
 
-/* Predefined handles are never reused, so they get a table, which is faster than an attribute.
+/* Named types' handles are never reused, so they get a table, which is faster than an attribute.
  * MPI has fewer than half as many as it holds. */
 enum { TABLE_BITS = 8, TABLE_SIZE = 1 << TABLE_BITS };
 
@@ -16,7 +16,7 @@ static int keyval = MPI_KEYVAL_INVALID;
 
 static known_type *entry_for(MPI_Datatype type)
 {
-    size_t i = (uint64_t)(uintptr_t)type * 0x9e3779b97f4a7c15U >> (64 - TABLE_BITS);
+    size_t i = nbc_hash_bits((uintptr_t)type, TABLE_BITS);
 
     while (predefined[i].layout && predefined[i].type != type)
         i = (i + 1) % TABLE_SIZE;

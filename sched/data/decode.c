@@ -250,7 +250,7 @@ static nbc_fault fill(nbc_layout *layout, MPI_Datatype type, const envelope *e, 
     return fault;
 }
 
-nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *predefined)
+nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *named)
 {
     MPI_Count size, lb, extent, true_lb, true_extent;
     envelope e = {.combiner = MPI_COMBINER_NAMED};
@@ -258,7 +258,7 @@ nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *predefined)
                             PMPI_Type_get_extent_x(type, &lb, &extent) ||
                             PMPI_Type_get_true_extent_x(type, &true_lb, &true_extent);
 
-    *predefined = e.combiner == MPI_COMBINER_NAMED || is_kind(e.combiner);
+    *named = e.combiner == MPI_COMBINER_NAMED;
     *layout = unreadable ? NULL : nbc_layout_new();
     if (!*layout)
         return unreadable ? NBC_FAULT_MPI : NBC_FAULT_MEMORY;

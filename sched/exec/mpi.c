@@ -25,9 +25,12 @@ NBC_COLD static void note_failure(const nbc_transfer *transfer, int error)
 /* A step that could not be issued is tried once more, since a peer waits for it. */
 NBC_COLD static nbc_outcome stumble(nbc_transfer *transfer, nbc_fault fault, int error)
 {
-    const bool first = !transfer->run->fault;
+    nbc_run *run = transfer->run;
+    const bool first = !run->fault || run->retried != transfer->step;
 
-    nbc_run_fail(transfer->run, transfer->step, fault, error);
+    nbc_run_fail(run, transfer->step, fault, error);
+    run->retried = transfer->step;
+    run->out_of_step |= !first;
     close_transfer(transfer);
     return first ? NBC_STEP_SLICED : NBC_STEP_DONE;
 }
@@ -148,16 +151,19 @@ static inline nbc_outcome test(nbc_transfer *transfer)
 /* The round needs all of its requests, so testing the first open one is as good as testing all. */
 nbc_outcome nbc_mpi_test(nbc_run *run)
 {
-    for (; run->open_mpi > 0; run->tested++) {
+    for (int64_t unpacked = 0; run->open_mpi > 0; run->tested++) {
         nbc_transfer *transfer = &run->transfers[run->tested];
 
         if (transfer->shared)
             continue;
+        if (unpacked >= NBC_SLICE_BYTES)
+            return NBC_STEP_SLICED;
 
         const nbc_outcome outcome = test(transfer);
 
         if (outcome != NBC_STEP_DONE)
             return outcome;
+        unpacked += unpacks(transfer) ? transfer->arrived : 0;
         run->open_mpi--;
     }
     return NBC_STEP_DONE;

@@ -22,6 +22,7 @@ void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, int64_t d
     run->fault = fault;
     run->faulty = step;
     run->detail = detail;
+    run->retried = NULL;
 }
 
 static void make_ready(nbc_run *run)
@@ -82,6 +83,7 @@ NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
         left <= NBC_SLICE_BYTES ? left : nbc_max(1, NBC_SLICE_BYTES / unit) * unit;
     const nbc_place out = nbc_place_after(nbc_run_place(run, step->out), done);
     const nbc_place a = nbc_place_after(nbc_run_place(run, step->a), done);
+    const bool sound = !run->fault; /* a user's op must not be given what never arrived */
     nbc_fault fault = NBC_FAULT_NONE;
 
     nbc_unlock();
@@ -89,7 +91,7 @@ NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
         nbc_copy_past_caches(nbc_address(out), nbc_address(a), (size_t)bytes);
     else if (copies)
         nbc_copy(out, a, bytes);
-    else if (!run->fault) /* a user's op must not be given what never arrived */
+    else if (sound)
         fault = nbc_reduce(&run->reducers[step->op], out, a,
                            nbc_place_after(nbc_run_place(run, step->b), done), bytes,
                            nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes})));
@@ -122,6 +124,11 @@ static inline nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *b
 {
     if (step->kind == NBC_STEP_BARRIER)
         return do_barrier(run, step);
+    if (!run->plain && step->kind == NBC_STEP_SEND && run->slots[step->a.slot].layout) {
+        if (*budget <= 0)
+            return NBC_STEP_SLICED;
+        *budget -= step->a.bytes; /* for its packing */
+    }
     if (nbc_is_transfer(step))
         return do_transfer(run, step);
     if (step->fused && run->fold && nbc_run_link(run, step[-step->fused].peer))
@@ -165,8 +172,8 @@ nbc_fault nbc_run_reserve(nbc_run *run)
 {
     const nbc_sched *sched = run->sched;
 
-    const size_t scratch_at = ((size_t)sched->width * sizeof(nbc_transfer) + NBC_CACHE_LINE - 1) /
-                              NBC_CACHE_LINE * NBC_CACHE_LINE;
+    const size_t scratch_at =
+        (size_t)nbc_round_up(sched->width * (int64_t)sizeof(nbc_transfer), NBC_CACHE_LINE);
     const size_t bytes = scratch_at + (size_t)(sched->scratch_bytes + run->workspace_bytes);
     char *memory = bytes <= sizeof run->own ? run->own.bytes : nbc_pool_take(bytes);
 

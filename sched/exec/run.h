@@ -51,6 +51,9 @@ struct nbc_run {
     nbc_fault fault;
     const nbc_step *faulty;
     int64_t detail;
+    const nbc_step *retried; /* the last transfer since then that could not be issued */
+    bool out_of_step; /* one never was, so a later run could meet its partner; the caller clears it
+                       */
 
     /* The executor's. They start out zero, and a run that ends leaves its counts at zero. */
     nbc_run *prev, *next;

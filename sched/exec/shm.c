@@ -50,11 +50,9 @@ bool nbc_shm_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *step, n
     message->context = run->route->context;
     message->tag = (uint32_t)run->tag;
     message->synchronous = step->synchronous && !alarms;
-
     message->kind = run->sched;
     message->data = data;
     message->bytes = bytes;
-
     message->fold = step->fused ? run->fold : NULL;
     message->done = finished_later;
     if (message->fold)

@@ -18,8 +18,8 @@ typedef struct {
 /* Calls of one kind and size tend to behave alike, so they share a gauge. */
 static inline size_t nbc_gauge_index(const void *kind, int64_t bytes)
 {
-    return ((uintptr_t)kind + (uint64_t)__builtin_clzll((uint64_t)bytes)) * 0x9e3779b97f4a7c15U >>
-           (64 - NBC_GAUGE_BITS);
+    return nbc_hash_bits((uintptr_t)kind + (uint64_t)__builtin_clzll((uint64_t)bytes),
+                         NBC_GAUGE_BITS);
 }
 
 /* Now and then the loser gets two turns, the first of which warms the caches. */

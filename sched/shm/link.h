@@ -22,9 +22,10 @@ typedef struct nbc_message {
     const void *kind; /* of a receive: the same for those that are part of the same kind of call */
     nbc_place data;
     int64_t bytes;
-    nbc_kernel *fold; /* if set, a receive stores `incoming op operand`, or the reverse */
-    const char
-        *operand; /* fragments are cut at multiples of 32 bytes, which elements must divide */
+    /* If set, a receive stores `incoming op operand`, or the reverse. Fragments are cut at
+     * multiples of 32 bytes, which elements must divide. */
+    nbc_kernel *fold;
+    const char *operand;
     bool incoming_first;
     void (*done)(struct nbc_message *message);
 

@@ -73,3 +73,24 @@ TEST(a_truncation_is_not_passed_on, 3)
     expect_healthy(comm);
     MPI_Comm_free(&comm);
 }
+
+/* The last rank never takes its message, which a second start would take for its own. */
+TEST(a_lost_message_is_not_met_later, 3)
+{
+    MPI_Comm comm = duplicate_world("nbc_bcast_alg", "linear");
+    const bool victim = world_rank == world_size - 1;
+    int value = 0;
+    NBC_Handle handle;
+
+    OK(NBC_Comm_prepare(comm));
+    OK(NBC_Bcast_init(&value, 1, MPI_INT, 0, comm, MPI_INFO_NULL, &handle));
+    inject_at_call("MPI_Irecv", victim ? 0 : -1);
+    if (victim)
+        inject_twice();
+    OK(FALLIBLY(NBC_Start(&handle)));
+    EXPECT(FALLIBLY(NBC_Wait(&handle, MPI_STATUS_IGNORE)) == (victim ? NBC_MPI_ERROR : NBC_OK));
+    if (victim)
+        FAILS(NBC_Start(&handle), NBC_MPI_ERROR, "NBC_Bcast_init lost a message");
+    OK(NBC_Request_free(&handle));
+    expect_healthy(MPI_COMM_WORLD);
+}

@@ -10,7 +10,7 @@
 
 enum { PAGE = 4096, MOST_BLOCKS = 4096, MOST_FRAMES = 64 };
 
-static bool inside;
+static bool inside, again;
 static int countdown = -1, nspared, nblocks;
 static const char *target, *culprit;
 static const uint64_t *spared;
@@ -22,6 +22,11 @@ void inject_at_call(const char *function, int calls)
     target = function;
     countdown = calls;
     culprit = NULL;
+}
+
+void inject_twice(void)
+{
+    again = true;
 }
 
 void inject_at_new_path(const uint64_t tried[], int count)
@@ -77,6 +82,8 @@ static bool fails(const char *function)
         !(target ? strcmp(target, function) == 0 : path_is_new(function)) || countdown-- > 0)
         return false;
     culprit = function;
+    countdown += again;
+    again = false;
     return true;
 }
 

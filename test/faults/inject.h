@@ -13,6 +13,9 @@ uint64_t injected_path(void);
 /* Fails one call: the one to `function` after `calls` others. */
 void inject_at_call(const char *function, int calls);
 
+/* Has the call that fails, fail at its next try too. */
+void inject_twice(void);
+
 /* The function that has failed since, or NULL. */
 const char *injected(void);
 

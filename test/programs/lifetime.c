@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int profiled, sums;
 
@@ -53,6 +54,36 @@ static void expect_refusal(const char *when)
            when);
 }
 
+static void count_call(int result, void *count)
+{
+    *(int *)count += result == NBC_OK;
+}
+
+static void never_wake(void *arg)
+{
+    (void)arg;
+}
+
+/* MPI_Finalize outwaits a late peer, and calls back in the place of a loop that never turns. */
+static int finalize_early(int rank)
+{
+    static char data[1 << 20];
+    NBC_Handle handle;
+    int calls = 0;
+
+    expect(NBC_Comm_prepare(MPI_COMM_WORLD) == NBC_OK &&
+               NBC_Loop_attach(never_wake, NULL) == NBC_OK,
+           "the set-up");
+    data[sizeof data - 1] = (char)(rank == 0);
+    sleep(rank == 0 ? 0 : 6);
+    expect(NBC_Ibcast(data, sizeof data, MPI_CHAR, 0, MPI_COMM_WORLD, &handle) == NBC_OK &&
+               NBC_On_complete(&handle, count_call, &calls) == NBC_OK,
+           "a broadcast");
+    MPI_Finalize();
+    expect(calls == 1 && data[sizeof data - 1] == 1, "it ended in MPI_Finalize");
+    return EXIT_SUCCESS;
+}
+
 /* Another library's callback comes before ours on one rank, and after it on the others. */
 int main(int argc, char **argv)
 {
@@ -61,6 +92,8 @@ int main(int argc, char **argv)
     expect_refusal("before MPI_Init");
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (argc > 1)
+        return finalize_early(rank);
     if (rank > 0)
         sum_at_finalize();
     sum_ones(MPI_COMM_NULL, 0, NULL, NULL);

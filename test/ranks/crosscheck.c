@@ -56,5 +56,7 @@ TEST(an_algorithm_forced_on_one_rank_is_named, 3)
     set_option(comm, "nbc_bcast_alg", world_rank == 1 ? "chain" : "binary");
     expect_mismatch(NBC_Ibcast(&value, 1, MPI_INT, 0, comm, &h), &h,
                     "has binary, but rank 1 has chain");
+    set_option(comm, "nbc_window", world_rank == 1 ? "3" : "5");
+    expect_mismatch(NBC_Ibcast(&value, 1, MPI_INT, 0, comm, &h), &h, "the window differs");
     MPI_Comm_free(&comm);
 }

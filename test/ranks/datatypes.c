@@ -411,3 +411,21 @@ TEST(reproducible_sums, 1)
     MPI_Info_free(&info);
     MPI_Comm_free(&comm);
 }
+
+/* Each range has a handle of its own. Open MPI makes more than the table of named types holds. */
+TEST(fortran_kinds_are_summed, 1)
+{
+#ifdef OPEN_MPI
+    enum { KINDS = 270 };
+#else
+    enum { KINDS = 20 };
+#endif
+    for (int range = 38; range < 38 + KINDS; range++) {
+        MPI_Datatype kind;
+        double sum = range;
+
+        MPI_Type_create_f90_real(15, range, &kind);
+        RUN(NBC_Iallreduce, MPI_IN_PLACE, &sum, 1, kind, MPI_SUM, MPI_COMM_WORLD);
+        EXPECT(sum == range * world_size);
+    }
+}

@@ -151,6 +151,46 @@ TEST(callbacks_may_start_test_and_free, 1)
     EXPECT(r.persistent == NBC_REQUEST_NULL);
 }
 
+static void start_sum(int result, void *arg)
+{
+    relay *r = arg;
+
+    OK(result);
+    OK(NBC_Start(&r->persistent));
+    r->links++;
+}
+
+/* The callback runs inside a wait that has found the handle inactive. */
+TEST(a_wait_sees_what_a_callback_starts, 2)
+{
+    static relay r = {.value = 1};
+
+    if (setting_is("NBC_PROGRESS", "thread"))
+        return;
+    OK(NBC_Allreduce_init(MPI_IN_PLACE, &r.value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                          MPI_INFO_NULL, &r.persistent));
+    OK(NBC_On_complete(&r.persistent, start_sum, &r));
+    OK(NBC_Wait(&r.persistent, MPI_STATUS_IGNORE));
+    EXPECT(r.links == 1 && r.value == world_size);
+    OK(NBC_Request_free(&r.persistent));
+}
+
+TEST(a_stale_fortran_request_names_no_spare, 1)
+{
+    NBC_Handle handle;
+
+    OK(NBC_Ibarrier(MPI_COMM_SELF, &handle));
+
+    const MPI_Fint stale = NBC_Handle_c2f(handle);
+
+    for (int i = 0; i < 1100; i++) {
+        OK(NBC_Wait(&handle, MPI_STATUS_IGNORE));
+        EXPECT(NBC_Handle_f2c(stale) == NBC_REQUEST_NULL);
+        OK(NBC_Ibarrier(MPI_COMM_SELF, &handle));
+    }
+    OK(NBC_Wait(&handle, MPI_STATUS_IGNORE));
+}
+
 TEST(persistent_operations_start_in_any_order, 1)
 {
     MPI_Comm comm = duplicate_world(NULL, NULL);

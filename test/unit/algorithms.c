@@ -255,6 +255,20 @@ START_TEST(a_tree_reduce_keeps_to_its_window)
 }
 END_TEST
 
+START_TEST(a_long_reduction_across_groups_takes_three_vectors)
+{
+    const model m = {NBC_ID_allreduce, 128, 64, .count = 256 * MIB};
+    const nbc_shape choices = {.unit = 1};
+    nbc_shape *shape = model_shape(&m, 0, &choices);
+    nbc_sched *sched;
+
+    ck_assert(shape && !nbc_compile(shape, NULL, &sched));
+    ck_assert_int_eq(sched->scratch_bytes, 3 * shape->block_bytes[NBC_RECV]);
+    nbc_sched_release(sched);
+    free(shape);
+}
+END_TEST
+
 START_TEST(alltoall_keeps_to_its_window)
 {
     const model m = {NBC_ID_alltoallv, 300, .count = KIB};
@@ -418,6 +432,7 @@ void add_algorithms_tests(TCase *tests)
     tcase_add_test(tests, reproducible_sums_have_one_order);
     tcase_add_test(tests, ranks_select_alike);
     tcase_add_test(tests, a_tree_reduce_keeps_to_its_window);
+    tcase_add_test(tests, a_long_reduction_across_groups_takes_three_vectors);
     tcase_add_test(tests, alltoall_keeps_to_its_window);
     tcase_add_test(tests, open_requests_are_bounded);
     tcase_add_test(tests, only_leaders_talk_across_nodes);

@@ -9,26 +9,26 @@ enum { RANKS_PER_NODE = 16, REPEATS = 200 };
 static const struct {
     nbc_collective_id id;
     const char *algorithm;
+    int rank; /* one that has the most to do */
 } calls[] = {
     {NBC_ID_barrier, "dissemination"},
     {NBC_ID_bcast, "knomial"},
     {NBC_ID_reduce, "binomial"},
     {NBC_ID_reduce, "node_knomial"},
-    {NBC_ID_allreduce, "recursive_doubling"},
+    {NBC_ID_allreduce, "recursive_doubling", 1},
     {NBC_ID_allreduce, "node_doubling"},
     {NBC_ID_reduce_scatter_block, "circulant"},
     {NBC_ID_gather, "knomial"},
     {NBC_ID_allgather, "bruck"},
 };
 
-/* For rank 0, which as root and as its node's leader has the most to do. */
 static bool build(const bench_options *o, int call, int ranks, const nbc_placement *placement)
 {
     const nbc_collective *coll = nbc_collectives[calls[call].id];
     const int algorithm = nbc_algorithm_named(coll, calls[call].algorithm);
     const nbc_shape choices = {.unit = 8, .forced = (uint8_t)(1 + algorithm), .commutative = true};
     const model m = {calls[call].id, ranks, .count = 1};
-    nbc_shape *shape = model_shape(&m, m.root, &choices);
+    nbc_shape *shape = model_shape(&m, calls[call].rank, &choices);
     double seconds[BENCH_MOST_SAMPLES];
     size_t bytes = 0;
 
