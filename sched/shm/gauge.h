@@ -31,12 +31,15 @@ static inline bool nbc_gauge_says_pull(nbc_gauge *gauge)
     return cheaper != (turn == 4 || turn == 5);
 }
 
-/* Noise only ever adds time, so a lower cost is believed at once, and a higher one by degrees. */
+/* Noise only ever adds time, so a lower cost is believed at once, and a higher one by degrees. No
+ * single delay, such as a caller's spell of computing, can then unseat the better way. */
 static inline void nbc_gauge_note(nbc_gauge *gauge, bool pulled, int64_t nanoseconds, int64_t bytes)
 {
     const double cost = (double)nanoseconds / (double)bytes, old = gauge->cost[pulled];
 
-    gauge->cost[pulled] = old == 0 || cost < old ? cost : old + (cost - old) / 4;
+    const double most = old * (1 + 1.0 / 16);
+
+    gauge->cost[pulled] = old == 0 || cost < most ? cost : most;
 }
 
 #endif

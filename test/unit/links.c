@@ -266,7 +266,11 @@ START_TEST(the_gauge_settles_on_the_cheaper_way)
         for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
             const bool pulled = nbc_gauge_says_pull(&gauge);
 
-            nbc_gauge_note(&gauge, pulled, pulled == pull_is_cheaper ? 1000 : 3000, MIB);
+            nbc_gauge_note(&gauge, pulled,
+                           i == 20                     ? 1000000
+                           : pulled == pull_is_cheaper ? 1000
+                                                       : 3000,
+                           MIB);
             pulls += pulled;
         }
         if (period % 2)
