@@ -89,5 +89,6 @@ void workload_rewrite(workload *w, int turn);
 
 /* Collective: whether every rank holds the result of the latest values. */
 bool workload_is_right(workload *w, int turn);
+bool workload_is_right_here(workload *w, int turn);
 
 #endif

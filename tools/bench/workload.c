@@ -96,7 +96,7 @@ void workload_rewrite(workload *w, int turn)
     }
 }
 
-bool workload_is_right(workload *w, int turn)
+bool workload_is_right_here(workload *w, int turn)
 {
     const model m = model_for(w, turn);
     const size_t count = (size_t)m.count;
@@ -113,5 +113,10 @@ bool workload_is_right(workload *w, int turn)
             wrong |=
                 items[i] != (value(w, origin.first, at) + value(w, origin.end - 1, at)) * ranks / 2;
     }
-    return bench_max_over_ranks(wrong) == 0;
+    return !wrong;
+}
+
+bool workload_is_right(workload *w, int turn)
+{
+    return bench_max_over_ranks(!workload_is_right_here(w, turn)) == 0;
 }

@@ -3,24 +3,30 @@
 #include "tools/bench/contestants.h"
 #include "tools/common/option.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* From the moment at which all ranks start, to the last one's end. */
-static double time_call(arena *x, contestant who, int turn)
+enum { SECONDS, WRONG, FINDINGS };
+
+/* The time runs from the next whole second, at which all ranks start, to the last one's end. Only
+ * rank 0 learns it, because the simulator's cost is the square of the messages in flight. */
+static void time_call(arena *x, contestant who, int turn, double worst[FINDINGS])
 {
+    const double start = floor(MPI_Wtime()) + 1;
+    double mine[FINDINGS];
+    NBC_Handle handle;
+
     workload_rewrite(&x->work, turn);
-
-    const double start = bench_max_over_ranks(MPI_Wtime()) + 1e-3;
-
     bench_sleep(start - MPI_Wtime());
     arena_call(x, who, turn);
-
-    const double seconds = MPI_Wtime() - start;
-
+    mine[SECONDS] = MPI_Wtime() - start;
+    mine[WRONG] = !workload_is_right_here(&x->work, turn);
     bench_sleep(1); /* so that no later message is in the way of a rank that is still at work */
-    return bench_max_over_ranks(seconds);
+    bench_require(
+        NBC_Ireduce(mine, worst, FINDINGS, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD, &handle));
+    bench_require(NBC_Wait(&handle, MPI_STATUS_IGNORE));
 }
 
 static bool time_cell(contestant who, const char *name, const char *bytes)
@@ -32,15 +38,16 @@ static bool time_cell(contestant who, const char *name, const char *bytes)
         errx(USAGE_ERROR, "\"%s\" is not COLLECTIVE:BYTES", name);
 
     const int turns = 1 + nbc_collectives[id]->rooted;
-    double seconds = 0;
+    double seconds = 0, worst[FINDINGS] = {0};
     bool right = true;
 
     workload_open(&x.work, (nbc_collective_id)id, option_number("bytes", bytes, 0, GIB));
     if (who != OURS && id <= NBC_ID_allreduce) /* these may first make communicators of their own */
-        time_call(&x, who, 0);
+        time_call(&x, who, 0, worst);
     for (int turn = 0; turn < turns; turn++) {
-        seconds += time_call(&x, who, turn) / turns;
-        right &= workload_is_right(&x.work, turn);
+        time_call(&x, who, turn, worst);
+        seconds += worst[SECONDS] / turns;
+        right &= worst[WRONG] == 0;
     }
     if (bench_rank == 0)
         printf("%s %s %.3f%s\n", name, bytes, seconds * 1e6, right ? "" : " wrong");
