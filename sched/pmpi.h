@@ -12,6 +12,13 @@
 #define NBC_IDUP_IS_SAFE 0
 #endif
 
+/* Whether MPI_Bcast_init and its kin exist. Open MPI 5 has them, but still claims MPI 3.1. */
+#if MPI_VERSION >= 4 || (defined OPEN_MPI && OMPI_MAJOR_VERSION >= 5)
+#define NBC_MPI_HAS_PERSISTENT 1
+#else
+#define NBC_MPI_HAS_PERSISTENT 0
+#endif
+
 /* SimGrid runs all ranks in one process, and there every test costs simulated time. It aborts in
  * MPI_Comm_idup and MPI_Topo_test, and its nonblocking collectives take p * p messages. */
 #ifdef SMPI_H

@@ -1,6 +1,8 @@
 /* The collectives, from their one description. */
 #include "nbc/mpi/layer.h"
 
+#include "sched/pmpi.h"
+
 #include <nbc_calls.h>
 
 #ifdef OPEN_MPI
@@ -75,8 +77,8 @@ static inline int finish(int result, NBC_Handle handle, MPI_Comm comm)
 
 NBC_MPI_CALLS(TWO_FORMS)
 
-#if MPI_VERSION >= 4 || defined OMPI_HAVE_MPI_EXT_PCOLLREQ
-#if MPI_VERSION >= 4
+#if NBC_MPI_HAS_PERSISTENT || defined OMPI_HAVE_MPI_EXT_PCOLLREQ
+#if NBC_MPI_HAS_PERSISTENT
 #define PERSISTENT_FORM(name, Name) \
     PERSISTENT(MPI_##Name##_init, name, NBC_C_PARAMETER, NBC_C_FIELD)
 #else

@@ -1,5 +1,6 @@
 /* MPI's own calls, in a program that is linked with the drop-in layer. */
 #define SUITE "layer"
+#include "sched/pmpi.h"
 #include "test/ranks/exercise.h"
 
 #include <stdio.h>
@@ -14,7 +15,7 @@
 
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 
-#if MPI_VERSION >= 4
+#if NBC_MPI_HAS_PERSISTENT
 #define INIT(Name) MPI_##Name##_init
 #else
 #define INIT(Name) MPIX_##Name##_init

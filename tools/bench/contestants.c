@@ -1,5 +1,7 @@
 #include "tools/bench/contestants.h"
 
+#include "sched/pmpi.h"
+
 /* MPI has no shift, so these stand in for it, under the names that the macros below expect. MPI's
  * own calls go by their PMPI_ names, which are MPI's even under the drop-in layer. */
 #define SHIFT(recv_call, send_call)                                                            \
@@ -48,7 +50,7 @@ static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests
 static int mpi_init(const arena *x, const invoke_args *a, MPI_Request *requests)
 {
     switch (x->work.model.id) {
-#if MPI_VERSION >= 4
+#if NBC_MPI_HAS_PERSISTENT
         NBC_CALLS(PERSISTENT)
 #else
         PERSISTENT(cart_shift_xchg, Cart_shift_xchg)
