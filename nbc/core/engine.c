@@ -14,9 +14,9 @@
 nbc_engine_state nbc_engine;
 
 static pthread_mutex_t start_mutex = PTHREAD_MUTEX_INITIALIZER;
-static enum { UNBORN, ALIVE, CLOSING, GONE } age; /* guarded by start_mutex */
+static enum age { UNBORN, ALIVE, CLOSING, GONE } age; /* guarded by start_mutex */
 
-static void set_age(int next)
+static void set_age(enum age next)
 {
     pthread_mutex_lock(&start_mutex);
     age = next;

@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+/* Some types, such as long double, have no vector form. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define KERNEL(name, type, value)                                                         \
     TARGET static void name(void *out, const void *left, const void *right, size_t bytes) \
     {                                                                                     \
