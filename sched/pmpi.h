@@ -12,6 +12,13 @@
 #define NBC_IDUP_IS_SAFE 0
 #endif
 
+/* MPICH 5 aborts when a communicator is freed that holds a message which nobody received. */
+#ifdef MPICH
+#define NBC_FREE_MINDS_STRAYS 1
+#else
+#define NBC_FREE_MINDS_STRAYS 0
+#endif
+
 /* Whether MPI_Bcast_init and its kin exist. Open MPI 5 has them, but still claims MPI 3.1. */
 #if MPI_VERSION >= 4 || (defined OPEN_MPI && OMPI_MAJOR_VERSION >= 5)
 #define NBC_MPI_HAS_PERSISTENT 1

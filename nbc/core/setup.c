@@ -37,6 +37,8 @@ typedef struct {
     card own, cards[];
 } setup;
 
+static int duplicating; /* set-ups at that stage */
+
 static uint64_t node_identity(void)
 {
     const int64_t pretended = nbc_settings[NBC_SET_RANKS_PER_NODE];
@@ -203,6 +205,7 @@ static bool advance(nbc_poller *poller)
 
     if (!error && !done)
         return false;
+    duplicating -= s->stage == DUPLICATING;
     if (!error && s->stage == AGREEING) {
         end(s, conclude(s));
         return true;
@@ -220,6 +223,10 @@ static int duplicate(setup *s, MPI_Comm user)
     nbc_backoff backoff = {0};
     int done = NBC_IDUP_IS_SAFE;
 
+    /* MPICH finds contexts for two duplications at a time. A third on a group of one rank retries
+     * for ever, with no progress that could let the others end. */
+    while (s->comm->size == 1 && duplicating > 1)
+        nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
     nbc_unlock();
     int error = PMPI_Comm_idup(user, &s->duplicate, &s->request);
     nbc_lock();
@@ -250,6 +257,8 @@ void nbc_setup_begin(nbc_comm *comm)
     nbc_work_began();
     if (error)
         end(s, nbc_error_from_mpi(error, "MPI_Comm_idup"));
+    else
+        duplicating++;
 }
 
 int nbc_setup_finish(nbc_comm *comm)

@@ -44,7 +44,7 @@ static inline int finish(int result, NBC_Handle handle, MPI_Comm comm)
 #define BLOCKING(entry, nonblocking, name, PARAMETER, FIELD)                                 \
     NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm)                           \
     {                                                                                        \
-        MPI_Request request;                                                                 \
+        MPI_Request request = MPI_REQUEST_NULL;                                              \
         LAUNCH(entry, name, FIELD, false, MPI_INFO_NULL);                                    \
         return result != NBC_NOT_IMPLEMENTED ? finish(result, handle, comm)                  \
                : layer_on ? layer_wait(P##nonblocking(NBC_ARGS_##name(PASS) comm, &request), \

@@ -17,7 +17,7 @@ static member *members;
 
 static void gate(MPI_Comm comm)
 {
-    MPI_Request request;
+    MPI_Request request = MPI_REQUEST_NULL;
 
     if (comm != MPI_COMM_NULL)
         layer_wait(PMPI_Ibarrier(comm, &request), &request, MPI_STATUS_IGNORE);

@@ -8,7 +8,7 @@
     NBC_PUBLIC int MPI_##name(                                                                    \
         PARAMETERS_6(const void *, count_type, MPI_Datatype, int, int, MPI_Comm))                 \
     {                                                                                             \
-        MPI_Request request;                                                                      \
+        MPI_Request request = MPI_REQUEST_NULL;                                                   \
         return layer_busy()                                                                       \
                    ? layer_wait(PMPI_##iname(ARGUMENTS_6, &request), &request, MPI_STATUS_IGNORE) \
                    : PMPI_##name(ARGUMENTS_6);                                                    \
@@ -19,7 +19,7 @@
     NBC_PUBLIC int MPI_Recv##suffix(                                                            \
         PARAMETERS_6(void *, count_type, MPI_Datatype, int, int, MPI_Comm), MPI_Status *status) \
     {                                                                                           \
-        MPI_Request request;                                                                    \
+        MPI_Request request = MPI_REQUEST_NULL;                                                 \
         return layer_busy() && a4 != MPI_PROC_NULL                                              \
                    ? layer_wait(PMPI_Irecv##suffix(ARGUMENTS_6, &request), &request, status)    \
                    : PMPI_Recv##suffix(ARGUMENTS_6, status);                                    \
@@ -27,7 +27,7 @@
     NBC_PUBLIC int MPI_Mrecv##suffix(                                                           \
         PARAMETERS_4(void *, count_type, MPI_Datatype, MPI_Message *), MPI_Status *status)      \
     {                                                                                           \
-        MPI_Request request;                                                                    \
+        MPI_Request request = MPI_REQUEST_NULL;                                                 \
         return layer_busy()                                                                     \
                    ? layer_wait(PMPI_Imrecv##suffix(ARGUMENTS_4, &request), &request, status)   \
                    : PMPI_Mrecv##suffix(ARGUMENTS_4, status);                                   \
@@ -40,7 +40,7 @@
                                                       int),                                        \
                                         MPI_Comm comm, MPI_Status *status)                         \
     {                                                                                              \
-        MPI_Request request;                                                                       \
+        MPI_Request request = MPI_REQUEST_NULL;                                                    \
         if (!layer_busy())                                                                         \
             return PMPI_Sendrecv##suffix(ARGUMENTS_10, comm, status);                              \
         const int send_error = PMPI_Isend##suffix(ARGUMENTS_5, comm, &request);                    \

@@ -73,6 +73,8 @@ static int find_finished(int first, int count, const MPI_Request requests[], boo
 
 /* ---- One request ---- */
 
+/* `request` must be null before the call that makes it: once a program's error handler has run,
+ * MPICH 5 reports success. */
 int layer_wait(int error, MPI_Request *request, MPI_Status *status)
 {
     nbc_backoff backoff = {0};
@@ -181,15 +183,22 @@ NBC_PUBLIC MPI_Fint MPI_Request_c2f(MPI_Request request)
 
 /* ---- Arrays ---- */
 
-static int test_all(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+static bool ours_have_finished(int count, const MPI_Request requests[])
 {
     for (int i = 0; i < count; i++) {
         const token *t = active_token(requests[i]);
 
-        if (t && NBC_Layer_pending(t->handle)) {
-            *flag = 0;
-            return MPI_SUCCESS;
-        }
+        if (t && NBC_Layer_pending(t->handle))
+            return false;
+    }
+    return true;
+}
+
+static int test_all(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+{
+    if (!ours_have_finished(count, requests)) {
+        *flag = 0;
+        return MPI_SUCCESS;
     }
 
     const int error = PMPI_Testall(count, requests, flag, statuses);
@@ -215,6 +224,16 @@ static int test_any(int count, MPI_Request requests[], int *index, int *flag, MP
     return error;
 }
 
+/* Returns where in the list of finished requests `index` went. */
+static int append(int index, int *ndone, int indices[])
+{
+    const int at = *ndone == MPI_UNDEFINED ? 0 : *ndone;
+
+    indices[at] = index;
+    *ndone = at + 1;
+    return at;
+}
+
 static int test_some(int count, MPI_Request requests[], int *ndone, int indices[],
                      MPI_Status *statuses)
 {
@@ -222,10 +241,8 @@ static int test_some(int count, MPI_Request requests[], int *ndone, int indices[
     bool pending = false;
 
     for (int i = -1; (i = find_finished(i + 1, count, requests, &pending)) < count;) {
-        const int at = *ndone == MPI_UNDEFINED ? 0 : *ndone;
+        const int at = append(i, ndone, indices);
 
-        indices[at] = i;
-        *ndone = at + 1;
         if (complete(token_of(requests[i]), &requests[i], status_at(statuses, at)))
             error = fail_in_status(error, statuses, *ndone, at);
     }
@@ -290,3 +307,57 @@ NBC_PUBLIC int MPI_Waitsome(int count, MPI_Request requests[], int *ndone, int i
         NBC_Layer_pause(&backoff);
     return error;
 }
+
+/* ---- Arrays that are only looked at ---- */
+
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+NBC_PUBLIC int MPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
+                                          MPI_Status *statuses)
+{
+    layer_advance();
+
+    const int error = PMPI_Request_get_status_all(count, requests, flag, statuses);
+
+    if (error == MPI_SUCCESS && !ours_have_finished(count, requests))
+        *flag = 0;
+    return error;
+}
+
+NBC_PUBLIC int MPI_Request_get_status_any(int count, const MPI_Request requests[], int *index,
+                                          int *flag, MPI_Status *status)
+{
+    bool pending = false;
+
+    layer_advance();
+
+    const int error = PMPI_Request_get_status_any(count, requests, index, flag, status);
+
+    if (error || (*flag && *index != MPI_UNDEFINED))
+        return error;
+
+    const int found = find_finished(0, count, requests, &pending);
+
+    *flag &= !pending;
+    *index = found < count ? found : MPI_UNDEFINED;
+    return found < count ? PMPI_Request_get_status(requests[found], flag, status) : MPI_SUCCESS;
+}
+
+NBC_PUBLIC int MPI_Request_get_status_some(int count, const MPI_Request requests[], int *ndone,
+                                           int indices[], MPI_Status *statuses)
+{
+    bool pending = false;
+
+    layer_advance();
+
+    int error = PMPI_Request_get_status_some(count, requests, ndone, indices, statuses);
+
+    for (int i = -1; !error && (i = find_finished(i + 1, count, requests, &pending)) < count;) {
+        const int at = append(i, ndone, indices);
+
+        error = PMPI_Request_get_status(requests[i], &(int){0}, status_at(statuses, at));
+    }
+    if (pending && *ndone == MPI_UNDEFINED)
+        *ndone = 0;
+    return error;
+}
+#endif

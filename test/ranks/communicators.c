@@ -4,6 +4,7 @@
 
 #include <malloc.h>
 #include <sched.h>
+#include <unistd.h>
 
 #ifdef MPICH
 TEST(a_first_call_waits_for_nobody, 2)
@@ -22,6 +23,34 @@ TEST(a_first_call_waits_for_nobody, 2)
     MPI_Comm_free(&comm);
 }
 #endif
+
+/* Random pauses leave the other set-ups at every stage when that of the lone rank begins. */
+TEST(a_lone_rank_is_set_up_among_others, 2)
+{
+    enum { SHARED = 4, TURNS = 20 };
+    uint64_t seed = (uint64_t)world_rank + 1;
+
+    for (int turn = 0; turn < TURNS && world_size == 2; turn++) {
+        MPI_Comm comms[SHARED + 1];
+        NBC_Handle handles[SHARED + 1];
+        int sums[SHARED + 1];
+
+        for (int i = 0; i <= SHARED; i++)
+            MPI_Comm_dup(i < SHARED ? MPI_COMM_WORLD : MPI_COMM_SELF, &comms[i]);
+        for (int i = 0; i <= SHARED; i++) {
+            sums[i] = 1;
+            OK(NBC_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, comms[i], &handles[i]));
+            usleep((useconds_t)random_below(&seed, 200));
+            for (int polls = random_below(&seed, 3); polls > 0; polls--)
+                OK(NBC_Progress());
+        }
+        OK(NBC_Waitall(SHARED + 1, handles, MPI_STATUSES_IGNORE));
+        for (int i = 0; i <= SHARED; i++) {
+            EXPECT(sums[i] == (i < SHARED ? world_size : 1));
+            MPI_Comm_free(&comms[i]);
+        }
+    }
+}
 
 TEST(set_up_goes_on_beside_the_programs_collectives, 2)
 {

@@ -136,6 +136,32 @@ TEST(requests_mix_with_mpis_own, 1)
     }
 }
 
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+/* The barrier cannot finish on rank 0 until it has told rank 1 to join. */
+TEST(arrays_of_requests_can_be_looked_at, 2)
+{
+    MPI_Request r[2] = {MPI_REQUEST_NULL};
+    MPI_Status statuses[2];
+    int all, any, some, index, indices[2];
+
+    if (world_rank == 1)
+        hear(0);
+    MPI_Ibarrier(WORLD, &r[1]);
+    for (int looks = 0, finished = 0; !finished; looks++, usleep(1)) {
+        SUCCEEDS(MPI_Request_get_status_all(2, r, &all, statuses));
+        SUCCEEDS(MPI_Request_get_status_any(2, r, &index, &any, statuses));
+        SUCCEEDS(MPI_Request_get_status_some(2, r, &some, indices, statuses));
+        finished = all;
+        if (world_rank == 0 && looks == 0) {
+            EXPECT(!all && !any && some == 0);
+            tell(1);
+        }
+    }
+    EXPECT(any && index == 1 && some == 1 && indices[0] == 1 && r[1] != MPI_REQUEST_NULL);
+    SUCCEEDS(MPI_Wait(&r[1], MPI_STATUS_IGNORE));
+}
+#endif
+
 static MPI_Win window;
 static MPI_File file;
 static MPI_Comm unserved;
@@ -305,9 +331,10 @@ TEST(errors_reach_the_communicators_handler, 1)
     RAISES(MPI_Ibcast(in, -1, MPI_INT, 0, comm, requests), MPI_ERR_COUNT);
     RAISES(MPI_Bcast(in, 1, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE);
     RAISES(MPI_Allreduce(in, out, 1, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP);
-    RAISES(MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm), MPI_ERR_OP);
     RAISES(MPI_Allreduce(in, NULL, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
     RAISES(MPI_Neighbor_alltoall(in, 1, MPI_INT, out, 1, MPI_INT, comm), MPI_ERR_TOPOLOGY);
+    MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm); /* handed back, so the result is MPI's */
+    EXPECT(handled == MPI_ERR_OP);
     MPI_Ibarrier(comm, &requests[0]);
     MPI_Igather(in, 2, MPI_INT, out, 1, MPI_INT, 0, comm, &requests[1]);
     RAISES(MPI_Cancel(&requests[0]), MPI_ERR_REQUEST);
