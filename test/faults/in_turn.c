@@ -72,6 +72,7 @@ static void give_verdict(void)
             first_error ? "reported" : "absorbed");
     fclose(verdicts);
     MPI_Abort(WORLD, 0);
+    _exit(0); /* in MPICH 5 it can return */
 }
 
 static void try_alone(void (*calls)(void))
