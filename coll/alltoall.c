@@ -63,8 +63,8 @@ static const nbc_algorithm algorithms[] = {
 static const nbc_rule rules[] = {
     {ALL_AT_ONCE, .ranks.most = 16},
     {PAIRWISE, .bytes.least = 32 * KIB, NBC_ACROSS_NODES},
-    {PAIRWISE, .bytes.least = KIB, NBC_ACROSS_NODES, .tuning.window = 128},
-    {NODE_PAIRWISE, .nodes.least = 8},
+    {PAIRWISE, .bytes.least = KIB, NBC_ACROSS_NODES, .tuning.window = 256},
+    {NODE_PAIRWISE, .bytes.least = 32, .nodes.least = 8},
     {NODE_PAIRWISE, .bytes.least = 128},
     {BRUCK, NBC_ACROSS_NODES, .tuning.radix = 8},
     {PAIRWISE, .bytes.least = 32 * KIB, .tuning.window = 4},
