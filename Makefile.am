@@ -40,7 +40,8 @@ libkernels_la_SOURCES = \
 libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libengine_la_LIBADD = libkernels.la
 libengine_la_SOURCES = \
-	sched/pmpi.h sched/clock.h sched/lock.c sched/lock.h sched/memory.c sched/memory.h \
+	sched/pmpi.h sched/mpi_traits.h sched/clock.h sched/lock.c sched/lock.h \
+	sched/memory.c sched/memory.h \
 	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \

@@ -1,13 +1,9 @@
 /* The collectives, from their one description. */
 #include "nbc/mpi/layer.h"
 
-#include "sched/pmpi.h"
+#include "sched/mpi_traits.h"
 
 #include <nbc_calls.h>
-
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
 
 static inline int launch(const char *name, MPI_Comm comm, bool persistent, const nbc_call *call,
                          NBC_Handle *handle)
@@ -77,14 +73,9 @@ static inline int finish(int result, NBC_Handle handle, MPI_Comm comm)
 
 NBC_MPI_CALLS(TWO_FORMS)
 
-#if NBC_MPI_HAS_PERSISTENT || defined OMPI_HAVE_MPI_EXT_PCOLLREQ
-#if NBC_MPI_HAS_PERSISTENT
-#define PERSISTENT_FORM(name, Name) \
-    PERSISTENT(MPI_##Name##_init, name, NBC_C_PARAMETER, NBC_C_FIELD)
-#else
-#define PERSISTENT_FORM(name, Name) \
-    PERSISTENT(MPIX_##Name##_init, name, NBC_C_PARAMETER, NBC_C_FIELD)
-#endif
+#ifdef NBC_MPI_INIT
+#define PERSISTENT_AS(entry, name) PERSISTENT(entry, name, NBC_C_PARAMETER, NBC_C_FIELD)
+#define PERSISTENT_FORM(name, Name) PERSISTENT_AS(NBC_MPI_INIT(MPI, Name), name)
 NBC_MPI_CALLS(PERSISTENT_FORM)
 #endif
 

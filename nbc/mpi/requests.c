@@ -2,6 +2,8 @@
  * MPI see to its own, and adds ours. */
 #include "nbc/mpi/layer.h"
 
+#include "sched/mpi_traits.h"
+
 static inline token *active_token(MPI_Request request)
 {
     token *t = token_of(request);
@@ -310,7 +312,7 @@ NBC_PUBLIC int MPI_Waitsome(int count, MPI_Request requests[], int *ndone, int i
 
 /* ---- Arrays that are only looked at ---- */
 
-#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+#if NBC_MPI_AT_LEAST(4, 1)
 NBC_PUBLIC int MPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
                                           MPI_Status *statuses)
 {

@@ -1,25 +1,17 @@
 /* MPI's own calls, in a program that is linked with the drop-in layer. */
 #define SUITE "layer"
-#include "sched/pmpi.h"
+#include "sched/mpi_traits.h"
 #include "test/ranks/exercise.h"
 
 #include <stdio.h>
 #include <unistd.h>
-
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
 
 #define WORLD MPI_COMM_WORLD
 #define SUCCEEDS(call) EXPECT((call) == MPI_SUCCESS)
 
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 
-#if NBC_MPI_HAS_PERSISTENT
-#define INIT(Name) MPI_##Name##_init
-#else
-#define INIT(Name) MPIX_##Name##_init
-#endif
+#define INIT(Name) NBC_MPI_INIT(MPI, Name)
 
 #define CALL(name, Name)                                                               \
     case NBC_ID_##name:                                                                \
@@ -136,7 +128,7 @@ TEST(requests_mix_with_mpis_own, 1)
     }
 }
 
-#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+#if NBC_MPI_AT_LEAST(4, 1)
 /* The barrier cannot finish on rank 0 until it has told rank 1 to join. */
 TEST(arrays_of_requests_can_be_looked_at, 2)
 {
@@ -333,8 +325,11 @@ TEST(errors_reach_the_communicators_handler, 1)
     RAISES(MPI_Allreduce(in, out, 1, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP);
     RAISES(MPI_Allreduce(in, NULL, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
     RAISES(MPI_Neighbor_alltoall(in, 1, MPI_INT, out, 1, MPI_INT, comm), MPI_ERR_TOPOLOGY);
-    MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm); /* handed back, so the result is MPI's */
+    /* This one is handed back, and what it returns after a handler differs among MPIs. */
+    const int returned = MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm);
+
     EXPECT(handled == MPI_ERR_OP);
+    EXPECT(!returned == !PMPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm));
     MPI_Ibarrier(comm, &requests[0]);
     MPI_Igather(in, 2, MPI_INT, out, 1, MPI_INT, 0, comm, &requests[1]);
     RAISES(MPI_Cancel(&requests[0]), MPI_ERR_REQUEST);

@@ -87,8 +87,10 @@ void workload_close(workload *w);
 /* Writes new values into what this rank sends when the root is that of `turn`. */
 void workload_rewrite(workload *w, int turn);
 
-/* Collective: whether every rank holds the result of the latest values. */
-bool workload_is_right(workload *w, int turn);
+/* Whether this rank holds the result of the latest values. */
 bool workload_is_right_here(workload *w, int turn);
+
+/* Collective: whether every rank does. */
+bool workload_is_right(workload *w, int turn);
 
 #endif

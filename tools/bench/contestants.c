@@ -1,6 +1,6 @@
 #include "tools/bench/contestants.h"
 
-#include "sched/pmpi.h"
+#include "sched/mpi_traits.h"
 
 /* MPI has no shift, so these stand in for it, under the names that the macros below expect. MPI's
  * own calls go by their PMPI_ names, which are MPI's even under the drop-in layer. */
@@ -14,7 +14,6 @@
 #define MPI_Cart_shift_xchg(...) SENDRECV(MPI_Sendrecv)
 #define PMPI_Icart_shift_xchg(...) SHIFT(PMPI_Irecv, PMPI_Isend)
 #define MPI_Icart_shift_xchg(...) SHIFT(MPI_Irecv, MPI_Isend)
-#define PMPI_Cart_shift_xchg_init(...) SHIFT(PMPI_Recv_init, PMPI_Send_init)
 
 #define BLOCKING(name, Name)                                                  \
     case NBC_ID_##name:                                                       \
@@ -24,10 +23,10 @@
     case NBC_ID_##name:                                                                  \
         return layered ? MPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests) \
                        : PMPI_I##name(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, requests);
-#define PERSISTENT(name, Name)                                                             \
-    case NBC_ID_##name:                                                                    \
-        return PMPI_##Name##_init(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, \
-                                  requests);
+#define PERSISTENT(name, Name)                                                                   \
+    case NBC_ID_##name:                                                                          \
+        return NBC_MPI_INIT(PMPI, Name)(NBC_ARGS_##name(INVOKE_ARGUMENT) a->comm, MPI_INFO_NULL, \
+                                        requests);
 
 static int mpi_blocking(const arena *x, const invoke_args *a, bool layered)
 {
@@ -50,11 +49,11 @@ static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests
 static int mpi_init(const arena *x, const invoke_args *a, MPI_Request *requests)
 {
     switch (x->work.model.id) {
-#if NBC_MPI_HAS_PERSISTENT
-        NBC_CALLS(PERSISTENT)
-#else
-        PERSISTENT(cart_shift_xchg, Cart_shift_xchg)
+#ifdef NBC_MPI_INIT
+        NBC_MPI_CALLS(PERSISTENT)
 #endif
+    case NBC_ID_cart_shift_xchg:
+        return SHIFT(PMPI_Recv_init, PMPI_Send_init);
     default:
         return MPI_ERR_OTHER;
     }
