@@ -65,6 +65,7 @@ int NBC_Layer_launch(const char *name, MPI_Comm comm, bool persistent, const nbc
         (result != NBC_OP_NOT_SUPPORTED && result != NBC_DATATYPE_NOT_SUPPORTED))
         return result;
     nbc_enter();
+    state->failed_calls--;
     nbc_engine.served--;
     nbc_engine.handed_back++;
     nbc_leave();

@@ -102,29 +102,14 @@ void nbc_comm_retire(nbc_comm *comm)
     LL_PREPEND(nbc_engine.retired, comm);
 }
 
-/* They were sent for calls that failed on this rank. Returns whether none is left. */
-static bool discard_strays(MPI_Comm comm)
-{
-    MPI_Status status;
-    int found = 0, bytes = 0, error = MPI_SUCCESS;
-
-    while (!error && !PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status) && found) {
-        void *room = PMPI_Get_count(&status, MPI_BYTE, &bytes) ? NULL : malloc((size_t)bytes + 1);
-
-        error = room ? PMPI_Recv(room, bytes, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, comm,
-                                 MPI_STATUS_IGNORE)
-                     : MPI_ERR_NO_MEM;
-        free(room);
-    }
-    return !error;
-}
-
 void nbc_comms_free(nbc_comm *retired)
 {
     for (nbc_comm *comm = retired, *next; comm; comm = next) {
+        /* A peer's message for a failed call may come at any time, so none can be cleared away. */
+        const bool may_hold_strays = comm->failed_calls > 0 || comm->failure;
+
         next = comm->next;
-        if (comm->route.comm != MPI_COMM_NULL &&
-            (!NBC_FREE_MINDS_STRAYS || discard_strays(comm->route.comm)))
+        if (comm->route.comm != MPI_COMM_NULL && !(NBC_FREE_MINDS_STRAYS && may_hold_strays))
             PMPI_Comm_free(&comm->route.comm);
         if (comm->info != MPI_INFO_NULL)
             PMPI_Info_free(&comm->info);

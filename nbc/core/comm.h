@@ -40,6 +40,7 @@ typedef struct nbc_comm {
     MPI_Comm user;            /* MPI_COMM_NULL once it is freed */
     MPI_Info info;
     struct nbc_comm *prev, *next, *next_freed;
+    int64_t failed_calls;
     int failure;
     char why[NBC_MESSAGE_CHARS];
     char name[MPI_MAX_OBJECT_NAME];

@@ -205,6 +205,7 @@ int nbc_op_start(nbc_op *op)
     const int result = begin(op, true);
 
     if (result) {
+        op->comm->failed_calls++;
         land(op);
         op->state = NBC_OP_IDLE;
     }
@@ -215,8 +216,10 @@ int nbc_op_start(nbc_op *op)
 void nbc_op_complete(nbc_op *op, int result)
 {
     op->result = result;
-    if (result)
+    if (result) {
+        op->comm->failed_calls++;
         snprintf(op->why, sizeof op->why, "%s: %s", op->call, NBC_Last_error());
+    }
     op->state = NBC_OP_DONE;
     land(op);
     if (op->taken_over)
@@ -236,6 +239,12 @@ int nbc_op_collect(nbc_op *op)
     return result;
 }
 
+NBC_COLD static int refuse(nbc_comm *comm, int result)
+{
+    comm->failed_calls++;
+    return result;
+}
+
 static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_describer *describe,
                          const void *arguments, NBC_Handle *handle)
 {
@@ -248,9 +257,9 @@ static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_
     if (comm->phase == NBC_UNUSED)
         nbc_setup_begin(comm);
     if (!handle)
-        return nbc_error(NBC_INVALID_PARAM, "handle is NULL");
+        return refuse(comm, nbc_error(NBC_INVALID_PARAM, "handle is NULL"));
     if ((result = nbc_op_new(call, &op)))
-        return result;
+        return refuse(comm, result);
     op->comm = comm;
     op->number = number;
     op->persistent = persistent;
@@ -265,10 +274,12 @@ static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_
         result = nbc_op_start(op);
     else if (result == NBC_OK && comm->phase == NBC_READY)
         result = nbc_op_need_schedule(op);
-    if (result)
-        nbc_op_release(op);
-    else
+    if (result == NBC_OK) {
         *handle = op->handle;
+        return NBC_OK;
+    }
+    refuse(comm, result);
+    nbc_op_release(op);
     return result;
 }
 

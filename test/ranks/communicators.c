@@ -29,14 +29,18 @@ TEST(a_lone_rank_is_set_up_among_others, 2)
 {
     enum { SHARED = 4, TURNS = 20 };
     uint64_t seed = (uint64_t)world_rank + 1;
+    MPI_Comm pair;
 
-    for (int turn = 0; turn < TURNS && world_size == 2; turn++) {
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (pair == MPI_COMM_NULL)
+        return;
+    for (int turn = 0; turn < TURNS; turn++) {
         MPI_Comm comms[SHARED + 1];
         NBC_Handle handles[SHARED + 1];
         int sums[SHARED + 1];
 
         for (int i = 0; i <= SHARED; i++)
-            MPI_Comm_dup(i < SHARED ? MPI_COMM_WORLD : MPI_COMM_SELF, &comms[i]);
+            MPI_Comm_dup(i < SHARED ? pair : MPI_COMM_SELF, &comms[i]);
         for (int i = 0; i <= SHARED; i++) {
             sums[i] = 1;
             OK(NBC_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, comms[i], &handles[i]));
@@ -46,10 +50,11 @@ TEST(a_lone_rank_is_set_up_among_others, 2)
         }
         OK(NBC_Waitall(SHARED + 1, handles, MPI_STATUSES_IGNORE));
         for (int i = 0; i <= SHARED; i++) {
-            EXPECT(sums[i] == (i < SHARED ? world_size : 1));
+            EXPECT(sums[i] == (i < SHARED ? 2 : 1));
             MPI_Comm_free(&comms[i]);
         }
     }
+    MPI_Comm_free(&pair);
 }
 
 TEST(set_up_goes_on_beside_the_programs_collectives, 2)
