@@ -106,10 +106,10 @@ void nbc_comms_free(nbc_comm *retired)
 {
     for (nbc_comm *comm = retired, *next; comm; comm = next) {
         /* A peer's message for a failed call may come at any time, so none can be cleared away. */
-        const bool may_hold_strays = comm->failed_calls > 0 || comm->failure;
+        const bool unsafe_to_free = NBC_FREE_MINDS_STRAYS && (comm->failed_calls || comm->failure);
 
         next = comm->next;
-        if (comm->route.comm != MPI_COMM_NULL && !(NBC_FREE_MINDS_STRAYS && may_hold_strays))
+        if (comm->route.comm != MPI_COMM_NULL && !unsafe_to_free)
             PMPI_Comm_free(&comm->route.comm);
         if (comm->info != MPI_INFO_NULL)
             PMPI_Info_free(&comm->info);
