@@ -28,7 +28,8 @@ libplan_la_SOURCES = \
 	coll/parts/pipeline.c coll/parts/pipeline.h coll/parts/fan.c coll/parts/fan.h \
 	coll/parts/circulant.c coll/parts/circulant.h coll/parts/pairwise.c coll/parts/pairwise.h \
 	coll/parts/relay.c coll/parts/relay.h coll/parts/teams.c coll/parts/teams.h \
-	coll/parts/bundles.c coll/parts/bundles.h coll/placement.c coll/placement.h \
+	coll/parts/bundles.c coll/parts/bundles.h coll/parts/waves.c coll/parts/waves.h \
+	coll/placement.c coll/placement.h \
 	coll/allgather.c coll/allreduce.c coll/alltoall.c coll/barrier.c coll/bcast.c \
 	coll/gather.c coll/neighbor.c coll/reduce.c coll/reduce_scatter.c coll/scan.c
 

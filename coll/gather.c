@@ -2,6 +2,7 @@
 #include "coll/coll.h"
 #include "coll/parts/fan.h"
 #include "coll/parts/teams.h"
+#include "coll/parts/waves.h"
 
 /* Away from the root, only the size of the rank's own block is known, and all are alike. */
 static nbc_blocks all_blocks(const nbc_task *t, const nbc_blocks *at_root, nbc_span mine)
@@ -34,63 +35,92 @@ static void scatter_tree(nbc_recorder *r, const nbc_task *t)
     nbc_fan_tree(r, t, NBC_SCATTER, &all, t->out.all);
 }
 
+/* A way through the leaders, as nbc_fan_in_waves is. */
+typedef void route(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
+                   const nbc_sorted *blocks, nbc_span mine);
+
 /* A leader other than the root holds only its own node's blocks. */
-static nbc_sorted sorted_blocks(nbc_recorder *r, const nbc_task *t, const nbc_teams *teams,
-                                const nbc_blocks *at_root, nbc_span mine)
-{
-    const nbc_blocks all = all_blocks(t, at_root, mine);
-    nbc_sorted s = nbc_sorted_blocks(r, t, &all, !nbc_is_root(t));
-
-    if (teams->in_lane && !nbc_is_root(t))
-        s.members = nbc_blocks_scratch(r, &s.members, 0, s.members.count);
-    return s;
-}
-
-static void gather_by_nodes(nbc_recorder *r, const nbc_task *t)
+static void two_trees(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
+                      const nbc_sorted *blocks, nbc_span mine)
 {
     nbc_teams teams = nbc_teams_of_leaders(t);
-    const nbc_sorted s = sorted_blocks(r, t, &teams, &t->out, t->in.all);
+    nbc_blocks members = blocks->members;
 
-    nbc_fan_tree(r, nbc_among(r, &teams.node), NBC_GATHER, &s.members, t->in.all);
+    if (teams.in_lane && !nbc_is_root(t))
+        members = nbc_blocks_scratch(r, &members, 0, members.count);
+    if (direction == NBC_GATHER)
+        nbc_fan_tree(r, nbc_among(r, &teams.node), direction, &members, mine);
     if (teams.in_lane)
-        nbc_fan_tree(r, nbc_among(r, &teams.lane), NBC_GATHER, &s.by_node, s.members.all);
+        nbc_fan_tree(r, nbc_among(r, &teams.lane), direction, &blocks->by_node, members.all);
+    if (direction == NBC_SCATTER)
+        nbc_fan_tree(r, nbc_among(r, &teams.node), direction, &members, mine);
+}
+
+static void gather_by_nodes(nbc_recorder *r, const nbc_task *t, route *way)
+{
+    const nbc_blocks all = all_blocks(t, &t->out, t->in.all);
+    const nbc_sorted s = nbc_sorted_blocks(r, t, &all, !nbc_is_root(t));
+
+    way(r, t, NBC_GATHER, &s, t->in.all);
     if (nbc_is_root(t))
         nbc_unsort_blocks(r, t, &s);
 }
 
-static void scatter_by_nodes(nbc_recorder *r, const nbc_task *t)
+static void scatter_by_nodes(nbc_recorder *r, const nbc_task *t, route *way)
 {
-    nbc_teams teams = nbc_teams_of_leaders(t);
-    const nbc_sorted s = sorted_blocks(r, t, &teams, &t->in, t->out.all);
+    const nbc_blocks all = all_blocks(t, &t->in, t->out.all);
+    const nbc_sorted s = nbc_sorted_blocks(r, t, &all, !nbc_is_root(t));
     nbc_span mine = t->out.all;
 
     if (nbc_is_root(t)) {
         nbc_sort_blocks(r, t, &s);
         if (nbc_same_place(mine, nbc_block(&t->in, t->rank))) /* it may be read-only */
-            mine = nbc_block(&s.members, teams.node.task.rank);
+            mine = nbc_block(&s.members, nbc_group_place(&t->placement->nodes, t->rank));
     }
-    if (teams.in_lane)
-        nbc_fan_tree(r, nbc_among(r, &teams.lane), NBC_SCATTER, &s.by_node, s.members.all);
-    nbc_fan_tree(r, nbc_among(r, &teams.node), NBC_SCATTER, &s.members, mine);
+    way(r, t, NBC_SCATTER, &s, mine);
 }
 
-enum { LINEAR, BINOMIAL, KNOMIAL, NODE_KNOMIAL };
+static void gather_node_trees(nbc_recorder *r, const nbc_task *t)
+{
+    gather_by_nodes(r, t, two_trees);
+}
+
+static void scatter_node_trees(nbc_recorder *r, const nbc_task *t)
+{
+    scatter_by_nodes(r, t, two_trees);
+}
+
+static void gather_node_waves(nbc_recorder *r, const nbc_task *t)
+{
+    gather_by_nodes(r, t, nbc_fan_in_waves);
+}
+
+static void scatter_node_waves(nbc_recorder *r, const nbc_task *t)
+{
+    scatter_by_nodes(r, t, nbc_fan_in_waves);
+}
+
+enum { LINEAR, BINOMIAL, KNOMIAL, NODE_KNOMIAL, NODE_PIPELINE };
 
 static const nbc_algorithm gathers[] = {
     [LINEAR] = {"linear", gather_linear},
     [BINOMIAL] = {"binomial", gather_tree, .tuning.radix = 2},
     [KNOMIAL] = {"knomial", gather_tree, .tuning.radix = 4},
-    [NODE_KNOMIAL] = {"node_knomial", gather_by_nodes, NBC_NODE_AWARE, .tuning.radix = 16},
+    [NODE_KNOMIAL] = {"node_knomial", gather_node_trees, NBC_NODE_AWARE, .tuning.radix = 16},
+    [NODE_PIPELINE] = {"node_pipeline", gather_node_waves, NBC_NODE_AWARE, {32 * KIB}},
 };
 
 static const nbc_algorithm scatters[] = {
     [LINEAR] = {"linear", scatter_linear},
     [BINOMIAL] = {"binomial", scatter_tree, .tuning.radix = 2},
     [KNOMIAL] = {"knomial", scatter_tree, .tuning.radix = 4},
-    [NODE_KNOMIAL] = {"node_knomial", scatter_by_nodes, NBC_NODE_AWARE, .tuning.radix = 16},
+    [NODE_KNOMIAL] = {"node_knomial", scatter_node_trees, NBC_NODE_AWARE, .tuning.radix = 16},
+    [NODE_PIPELINE] = {"node_pipeline", scatter_node_waves, NBC_NODE_AWARE, {32 * KIB}},
 };
 
+/* The first is for gathers alone: a scatter's root gains nothing from fewer messages that long. */
 static const nbc_rule rules[] = {
+    {NODE_PIPELINE, .bytes = {8 * KIB, 16 * KIB}, .ranks.least = 9},
     {LINEAR, .ranks.most = 8},
     {LINEAR, .bytes.least = 8 * KIB},
     {NODE_KNOMIAL},
@@ -126,7 +156,7 @@ const nbc_collective nbc_coll_scatter = {
     .recv = {NBC_ONE_BLOCK},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .rooted = true,
-    .menu = NBC_MENU(scatters, rules),
+    .menu = NBC_MENU(scatters, rules + 1),
     .inter = scatter_linear,
 };
 

@@ -13,21 +13,26 @@ static void copy_own(nbc_recorder *r, nbc_fan_direction direction, nbc_span bloc
         nbc_rec_copy(r, mine, block);
 }
 
-void nbc_fan_linear(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
-                    const nbc_blocks *all, nbc_span mine)
+void nbc_fan_among(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
+                   const nbc_blocks *all, nbc_span mine, int first, int end)
 {
-    if (!nbc_is_root(t)) {
-        with_parent[direction](r, mine, t->root);
-        return;
-    }
-    for (int peer = 0; peer < nbc_peers(t); peer++) {
+    for (int peer = first; peer < end; peer++) {
         if (nbc_is_self(t, peer))
             continue;
         nbc_rec_throttle(r, t->tuning.window);
         with_child[direction](r, nbc_block(all, peer), peer);
     }
-    if (!t->remote_size)
+    if (!t->remote_size && first <= t->rank && t->rank < end)
         copy_own(r, direction, nbc_block(all, t->rank), mine);
+}
+
+void nbc_fan_linear(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
+                    const nbc_blocks *all, nbc_span mine)
+{
+    if (nbc_is_root(t))
+        nbc_fan_among(r, t, direction, all, mine, 0, nbc_peers(t));
+    else
+        with_parent[direction](r, mine, t->root);
 }
 
 static void make_tree(nbc_tree *tree, const nbc_task *t)

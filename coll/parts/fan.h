@@ -10,6 +10,10 @@ typedef enum { NBC_GATHER, NBC_SCATTER } nbc_fan_direction;
 void nbc_fan_linear(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
                     const nbc_blocks *all, nbc_span mine);
 
+/* The root's part of that, with the ranks from `first` to before `end` only. */
+void nbc_fan_among(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
+                   const nbc_blocks *all, nbc_span mine, int first, int end);
+
 /* Along a k-nomial tree. Every rank reads the sizes in `all`; only the root uses its memory. */
 void nbc_fan_tree(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
                   const nbc_blocks *all, nbc_span mine);
