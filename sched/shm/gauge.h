@@ -7,19 +7,45 @@
 
 #include "sched/base.h"
 
-enum { NBC_GAUGED_FROM = 32 * KIB, NBC_GAUGE_BITS = 5, NBC_PROBE_PERIOD = 128 };
+enum { NBC_GAUGED_FROM = 32 * KIB, NBC_GAUGES = 32, NBC_PROBE_PERIOD = 128 };
 
-/* Starts out all zero, so that each way is soon tried. */
+/* Its costs start at zero, so that each way is soon tried. */
 typedef struct {
-    double cost[2]; /* nanoseconds for a byte, by whether it was pulled */
+    const void *kind;
+    int magnitude;
     unsigned messages;
+    double cost[2]; /* nanoseconds for a byte, by whether it was pulled */
 } nbc_gauge;
 
-/* Calls of one kind and size tend to behave alike, so they share a gauge. */
-static inline size_t nbc_gauge_index(const void *kind, int64_t bytes)
+typedef struct {
+    nbc_gauge kept[NBC_GAUGES];
+    unsigned made;
+} nbc_gauges;
+
+/* Calls of one kind and magnitude tend to behave alike, so they share a gauge. No others may: the
+ * costs of data that fits a cache would mislead for dozens of calls. When all gauges are taken, the
+ * oldest makes room for a copy of the newest of this magnitude, so that a program with more kinds
+ * than gauges still learns. */
+static inline nbc_gauge *nbc_gauge_for(nbc_gauges *gauges, const void *kind, int64_t bytes)
 {
-    return nbc_hash_bits((uintptr_t)kind + (uint64_t)__builtin_clzll((uint64_t)bytes),
-                         NBC_GAUGE_BITS);
+    nbc_gauge fresh = {.magnitude = 64 - __builtin_clzll((uint64_t)bytes)};
+
+    for (unsigned age = 1; age <= NBC_GAUGES; age++) {
+        nbc_gauge *gauge = &gauges->kept[(gauges->made - age) % NBC_GAUGES];
+
+        if (gauge->magnitude != fresh.magnitude)
+            continue;
+        if (gauge->kind == kind)
+            return gauge;
+        if (gauges->made >= NBC_GAUGES && !fresh.messages)
+            fresh = *gauge;
+    }
+
+    nbc_gauge *oldest = &gauges->kept[gauges->made++ % NBC_GAUGES];
+
+    fresh.kind = kind;
+    *oldest = fresh;
+    return oldest;
 }
 
 /* Now and then the loser gets two turns, the first of which warms the caches. */

@@ -51,7 +51,7 @@ typedef struct nbc_link {
     nbc_segment *theirs; /* NULL if the peer is out of reach */
     uint64_t identity;
     pid_t pid; /* 0 unless its memory may be read directly */
-    nbc_gauge gauges[1 << NBC_GAUGE_BITS];
+    nbc_gauges gauges;
 } nbc_link;
 
 typedef struct nbc_endpoint {

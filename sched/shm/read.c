@@ -56,7 +56,7 @@ static bool could_pull(const nbc_link *link, const nbc_message *message)
 
 static nbc_gauge *gauge_for(nbc_link *link, const nbc_message *message)
 {
-    return &link->gauges[nbc_gauge_index(message->kind, message->wanted)];
+    return nbc_gauge_for(&link->gauges, message->kind, message->wanted);
 }
 
 static void note_arrival(nbc_link *link, const nbc_message *message, bool pulled)

@@ -257,7 +257,7 @@ END_TEST
 
 START_TEST(the_gauge_settles_on_the_cheaper_way)
 {
-    nbc_gauge gauge = {{0, 0}};
+    nbc_gauge gauge = {0};
 
     for (int period = 0; period < 4; period++) {
         const bool pull_is_cheaper = period / 2;
@@ -279,8 +279,48 @@ START_TEST(the_gauge_settles_on_the_cheaper_way)
 }
 END_TEST
 
+START_TEST(unlike_calls_never_share_a_gauge)
+{
+    enum { MAGNITUDES = 4 };
+    static const char kinds[NBC_GAUGES / MAGNITUDES];
+    nbc_gauges gauges = {0};
+
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < NBC_GAUGES; i++) {
+            const int64_t bytes = ((int64_t)NBC_GAUGED_FROM << i % MAGNITUDES) + pass;
+            nbc_gauge *gauge = nbc_gauge_for(&gauges, &kinds[i / MAGNITUDES], bytes);
+
+            ck_assert_int_eq(gauge->messages, pass);
+            nbc_gauge_says_pull(gauge);
+        }
+}
+END_TEST
+
+START_TEST(more_kinds_than_gauges_still_learn)
+{
+    static const char kinds[NBC_PROBE_PERIOD];
+    nbc_gauges gauges = {0};
+
+    for (int pass = 0; pass < 3; pass++) {
+        int pulls = 0;
+
+        for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
+            const bool pulled = nbc_gauge_says_pull(nbc_gauge_for(&gauges, &kinds[i], MIB));
+
+            nbc_gauge_note(nbc_gauge_for(&gauges, &kinds[i], MIB), pulled, pulled ? 1000 : 3000,
+                           MIB);
+            pulls += pulled;
+        }
+        if (pass > 0)
+            ck_assert_int_eq(pulls, NBC_PROBE_PERIOD - 2);
+    }
+}
+END_TEST
+
 void add_links_tests(TCase *tests)
 {
+    tcase_add_test(tests, unlike_calls_never_share_a_gauge);
+    tcase_add_test(tests, more_kinds_than_gauges_still_learn);
     tcase_add_test(tests, the_gauge_settles_on_the_cheaper_way);
     tcase_add_test(tests, an_exhausted_pool_holds_nobody_up);
     tcase_add_test(tests, unasked_messages_block_nothing);
