@@ -42,13 +42,14 @@ libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libengine_la_LIBADD = libkernels.la
 libengine_la_SOURCES = \
 	sched/pmpi.h sched/mpi_traits.h sched/clock.h sched/lock.c sched/lock.h \
-	sched/memory.c sched/memory.h \
+	sched/memory.c sched/memory.h sched/file_limit.h \
 	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
 	sched/shm/queue.h sched/shm/gauge.h \
 	sched/shm/link.c sched/shm/link.h \
-	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/node.c sched/shm/node.h \
+	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/backlog.c \
+	sched/shm/node.c sched/shm/node.h \
 	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
 	sched/exec/pool.c sched/exec/pool.h sched/exec/simulated.c \
 	nbc/include/nbc_calls.h \

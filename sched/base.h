@@ -18,6 +18,10 @@
 enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
 enum { NBC_CACHE_LINE = 64, NBC_MESSAGE_CHARS = 320 };
 
+/* On every transport, this many messages of up to this size are sent before their receives are
+ * issued. Beyond a bound of the same order, a send waits for its receive. */
+enum { NBC_EAGER_MESSAGES = 1024, NBC_EAGER_BYTES = 4 * KIB };
+
 typedef enum {
     NBC_FAULT_NONE,
     NBC_FAULT_MEMORY,

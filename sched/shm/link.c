@@ -1,8 +1,6 @@
 /* An endpoint and its links. */
 #include "sched/shm/protocol.h"
 
-#include <stdlib.h>
-
 enum { LINGER_LOOKS = 64 };
 
 bool nbc_endpoint_poll(nbc_endpoint *endpoint)
@@ -46,9 +44,21 @@ nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *t
                                                      .theirs = theirs,
                                                      .identity = identity,
                                                      .pid = pid};
-    if (theirs)
-        atomic_store(&endpoint->segment->reader[index], identity);
+    atomic_store(&endpoint->segment->reader[index], theirs ? identity : identity | NBC_UNREACHABLE);
     return &endpoint->links[index];
+}
+
+nbc_mapping nbc_segment_mapping(const nbc_segment *segment, uint64_t identity)
+{
+    for (int i = 0; i < NBC_SHM_PEERS; i++) {
+        const uint64_t entry = atomic_load(&segment->reader[i]);
+
+        if (!entry)
+            return NBC_NOT_TRIED;
+        if ((entry & ~NBC_UNREACHABLE) == identity)
+            return entry == identity ? NBC_MAPPED : NBC_NOT_MAPPED;
+    }
+    return NBC_NOT_MAPPED;
 }
 
 bool nbc_link_confirm(nbc_link *link)
@@ -69,7 +79,7 @@ static void drop_strays(nbc_link *link, const uint64_t *context)
         if (early->packet.header.cell != NBC_NO_CELL)
             nbc_cell_give(link->theirs, early->packet.header.cell);
         DL_DELETE(link->strays, early);
-        LL_PREPEND(link->endpoint->spare_strays, early);
+        release_stray(link, early);
     }
 }
 

@@ -3,7 +3,9 @@
  * A short message goes out whole at once. A long or synchronous one is offered, and moves only
  * once its receive is issued: in fragments, or by one copy across the processes. The reader takes
  * packets that nobody has asked for off the ring, and a writer with no free cell falls back on
- * the ring alone, so no message ever waits for an unrelated one. All calls need the engine lock. */
+ * the ring alone, so no message ever waits for an unrelated one. Once the reader holds
+ * NBC_EAGER_MESSAGES such packets, short messages are offered too. All calls need the engine lock.
+ */
 #ifndef NBC_SCHED_SHM_LINK_H
 #define NBC_SCHED_SHM_LINK_H
 
@@ -39,6 +41,13 @@ typedef struct nbc_message {
     uint64_t partner, source;
 } nbc_message;
 
+/* A position in a backlog. */
+typedef struct {
+    int cell;
+    uint32_t offset;
+    uint32_t records; /* written so far, or left to read; 0 if there is no backlog */
+} nbc_backlog;
+
 typedef struct nbc_link {
     struct nbc_endpoint *endpoint;
     unsigned index;
@@ -48,7 +57,12 @@ typedef struct nbc_link {
     bool writing; /* a thread is filling a cell for `out`, and holds no lock */
     nbc_message *posted, *announcing, *streaming, *pulling;
     struct nbc_stray *strays;
-    nbc_segment *theirs; /* NULL if the peer is out of reach */
+    uint32_t nstrays;
+    nbc_backlog backlog_out, backlog_in;
+    uint32_t last_marker; /* out.written after the packet that announced the last backlog */
+    uint32_t full_at;     /* out.consumed when the ring was found full, */
+    int64_t full_since;   /* and the time */
+    nbc_segment *theirs;  /* NULL if the peer is out of reach */
     uint64_t identity;
     pid_t pid; /* 0 unless its memory may be read directly */
     nbc_gauges gauges;
@@ -59,6 +73,8 @@ typedef struct nbc_endpoint {
     uint64_t identity;
     uint64_t active[NBC_SHM_PEERS / 64]; /* a bit for each link with open messages */
     int next_small_cell;
+    int backlog_cells;           /* that have been claimed */
+    bool (*claim)(size_t bytes); /* makes that much of the mapping usable; may be NULL */
     struct nbc_stray *spare_strays;
     int nlinks;
     nbc_link links[NBC_SHM_PEERS];
@@ -66,6 +82,11 @@ typedef struct nbc_endpoint {
 
 /* Gives the peer a ring of ours, if `theirs` is mapped. NULL if there is no link left. */
 nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *theirs, pid_t pid);
+
+typedef enum { NBC_NOT_TRIED, NBC_MAPPED, NBC_NOT_MAPPED } nbc_mapping;
+
+/* What the segment's owner has made of the process `identity`. */
+nbc_mapping nbc_segment_mapping(const nbc_segment *segment, uint64_t identity);
 
 /* Once the peer has had its turn to add us: whether each has added the other. */
 bool nbc_link_confirm(nbc_link *link);
@@ -77,6 +98,9 @@ bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_pl
 /* Both return true if the message finished at once. Otherwise `done` is called when it does. */
 bool nbc_link_send(nbc_link *link, nbc_message *message);
 bool nbc_link_recv(nbc_link *link, nbc_message *message);
+
+/* Whether a message has arrived that a receive would take. */
+bool nbc_link_probe(nbc_link *link, uint64_t context, uint32_t tag);
 
 /* Does a bounded amount of work on every active link. Returns whether anything moved. */
 bool nbc_endpoint_poll(nbc_endpoint *endpoint);

@@ -1,20 +1,32 @@
 #include "sched/shm/node.h"
 
+#include "sched/file_limit.h"
+
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-nbc_endpoint nbc_node;
+nbc_endpoint nbc_node, nbc_loopback;
 static nbc_shm_card own_card;
 
+/* Without a descriptor the memory is private. */
 static nbc_segment *map(int descriptor)
 {
-    void *memory =
-        mmap(NULL, sizeof(nbc_segment), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    void *memory = mmap(NULL, NBC_MAPPED_BYTES, PROT_READ | PROT_WRITE,
+                        descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED,
+                        descriptor, 0);
 
     return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Pages are claimed before their use, so that a shortage is an error here and not a SIGBUS later.
+ */
+static bool claim(size_t bytes)
+{
+    return bytes <= nbc_file_limit() && !fallocate(own_card.descriptor, 0, 0, (off_t)bytes);
 }
 
 nbc_shm_card nbc_node_open(uint64_t identity)
@@ -22,18 +34,19 @@ nbc_shm_card nbc_node_open(uint64_t identity)
     if (nbc_node.identity)
         return own_card;
 
-    const int descriptor = memfd_create("nbc", MFD_CLOEXEC);
+    const int descriptor = own_card.descriptor = memfd_create("nbc", MFD_CLOEXEC);
     struct stat file;
 
-    nbc_node.identity = identity;
-    /* Pages are claimed now, so that a shortage is an error here and not a SIGBUS later. */
-    if (descriptor >= 0 && !fchmod(descriptor, S_IRUSR | S_IWUSR) &&
-        !fallocate(descriptor, 0, 0, sizeof(nbc_segment)) && !fstat(descriptor, &file))
+    nbc_node.identity = (identity | 1) & ~NBC_UNREACHABLE;
+    nbc_node.claim = claim;
+    if (descriptor >= 0 && !fchmod(descriptor, S_IRUSR | S_IWUSR) && claim(sizeof(nbc_segment)) &&
+        !fstat(descriptor, &file))
         nbc_node.segment = map(descriptor);
-    if (nbc_node.segment)
-        own_card = (nbc_shm_card){identity, file.st_dev, file.st_ino, getpid(), descriptor};
-    else if (descriptor >= 0)
+    if (descriptor >= 0 && !nbc_node.segment)
         close(descriptor);
+    own_card = nbc_node.segment ? (nbc_shm_card){nbc_node.identity, file.st_dev, file.st_ino,
+                                                 getpid(), descriptor}
+                                : (nbc_shm_card){0};
     return own_card;
 }
 
@@ -76,16 +89,31 @@ nbc_link *nbc_node_reach(const nbc_shm_card *card, bool single_copy)
     return nbc_link_add(&nbc_node, card->identity, map_peer(card), single_copy ? card->pid : 0);
 }
 
+nbc_link *nbc_node_link_to_self(void)
+{
+    if (!nbc_loopback.segment && (nbc_loopback.segment = map(-1))) {
+        nbc_loopback.identity = 1;
+        nbc_link_confirm(nbc_link_add(&nbc_loopback, 1, nbc_loopback.segment, 0));
+    }
+    return nbc_loopback.segment ? nbc_loopback.links : NULL;
+}
+
+static void close_endpoint(nbc_endpoint *endpoint)
+{
+    nbc_endpoint_clear(endpoint);
+    for (int i = 0; i < endpoint->nlinks; i++)
+        if (endpoint->links[i].theirs && endpoint->links[i].theirs != endpoint->segment)
+            munmap(endpoint->links[i].theirs, NBC_MAPPED_BYTES);
+    if (endpoint->segment)
+        munmap(endpoint->segment, NBC_MAPPED_BYTES);
+    memset(endpoint, 0, offsetof(nbc_endpoint, links));
+}
+
 void nbc_node_close(void)
 {
-    nbc_endpoint_clear(&nbc_node);
-    for (int i = 0; i < nbc_node.nlinks; i++)
-        if (nbc_node.links[i].theirs)
-            munmap(nbc_node.links[i].theirs, sizeof(nbc_segment));
-    if (nbc_node.segment) {
-        munmap(nbc_node.segment, sizeof(nbc_segment));
+    if (nbc_node.segment)
         close(own_card.descriptor);
-    }
-    nbc_node = (nbc_endpoint){0};
+    close_endpoint(&nbc_node);
+    close_endpoint(&nbc_loopback);
     own_card = (nbc_shm_card){0};
 }

@@ -12,7 +12,8 @@ typedef struct {
     int32_t pid, descriptor;
 } nbc_shm_card;
 
-extern nbc_endpoint nbc_node;
+/* The second carries messages from this process to itself, in private memory. */
+extern nbc_endpoint nbc_node, nbc_loopback;
 
 /* Makes the segment on the first call. */
 nbc_shm_card nbc_node_open(uint64_t identity);
@@ -23,6 +24,9 @@ nbc_link *nbc_node_reach(const nbc_shm_card *card, bool single_copy);
 
 /* The link that nbc_node_reach made, or NULL. */
 nbc_link *nbc_node_link(const nbc_shm_card *card);
+
+/* NULL if memory is short. */
+nbc_link *nbc_node_link_to_self(void);
 
 void nbc_node_close(void);
 

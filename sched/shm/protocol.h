@@ -5,6 +5,7 @@
 #include "sched/lock.h"
 #include "sched/shm/link.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -14,13 +15,45 @@ enum {
     ACCEPT,  /* send this many bytes as fragments */
     RELEASE, /* the receiver needs nothing more */
     FRAGMENT,
+    BACKLOG, /* the next messages are in this cell; see backlog.c */
 };
+
+/* The ring's last packet is kept for BACKLOG. */
+enum { RING_DEPTH = NBC_RING_PACKETS - 1 };
 
 /* A packet that came before its receive. Its cell, if any, stays taken. */
 typedef struct nbc_stray {
-    nbc_packet packet;
     struct nbc_stray *prev, *next;
+    nbc_packet packet; /* last, since one from a backlog may be longer */
 } stray;
+
+static inline uint32_t inline_bytes(const nbc_header *header)
+{
+    return header->kind == WHOLE && header->cell == NBC_NO_CELL ? header->bytes : 0;
+}
+
+/* The part of a packet that is in use, in whole cache lines. */
+static inline uint32_t packet_bytes(uint32_t inlined)
+{
+    return NBC_CACHE_LINE +
+           (inlined > NBC_TINY_BYTES ? (uint32_t)nbc_round_up(inlined, NBC_CACHE_LINE) : 0);
+}
+
+static inline void count_strays(nbc_link *link, int change)
+{
+    link->nstrays += (uint32_t)change;
+    atomic_store_explicit(&link->in.ring->unmatched.value, link->nstrays, memory_order_relaxed);
+}
+
+/* For one that is off the link's list. */
+static inline void release_stray(nbc_link *link, stray *early)
+{
+    count_strays(link, -1);
+    if (inline_bytes(&early->packet.header) > NBC_INLINE_BYTES)
+        free(early);
+    else
+        LL_PREPEND(link->endpoint->spare_strays, early);
+}
 
 static inline void hold(nbc_link *link)
 {
@@ -48,6 +81,17 @@ static inline void copy_inline(void *into, const void *from, size_t bytes)
     else if (bytes > 0)
         memcpy(into, from, bytes);
 }
+
+/* Whether new messages must go to the backlog, to keep their order. */
+bool nbc_backlog_is_open(nbc_link *link);
+
+/* Adds a record, and opens a backlog if none is open. Returns whether it could. */
+bool nbc_backlog_append(nbc_link *link, nbc_header header, nbc_handshake handshake, nbc_place data);
+
+/* Gives `read` the records behind a BACKLOG packet, until it refuses one. Returns whether it took
+ * all. */
+bool nbc_backlog_read(nbc_link *link, const nbc_packet *marker,
+                      bool (*read)(nbc_link *, const nbc_packet *, nbc_reader *));
 
 /* Each does a bounded share of one queue's work, and returns whether anything moved. */
 bool nbc_link_read(nbc_link *link);

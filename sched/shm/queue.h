@@ -1,5 +1,5 @@
 /* One process's shared segment: a ring of packets for each peer, and a pool of cells for all.
- * The owner writes packets and cells; a peer reads them, and writes only `consumed` and `busy`. */
+ * The owner writes packets and cells; a peer reads them, and writes only the lone words. */
 #ifndef NBC_SCHED_SHM_QUEUE_H
 #define NBC_SCHED_SHM_QUEUE_H
 
@@ -17,6 +17,8 @@ enum {
     NBC_SMALL_CELL_BYTES = 16 * KIB,
     NBC_LARGE_CELLS = 24,
     NBC_LARGE_CELL_BYTES = 64 * KIB,
+    NBC_BACKLOG_CELLS = 256, /* large ones beyond the segment's end, which are claimed on demand */
+    NBC_FIRST_BACKLOG_CELL = NBC_SMALL_CELLS + NBC_LARGE_CELLS,
     NBC_NO_CELL = -1,
 };
 
@@ -52,16 +54,23 @@ typedef struct {
 
 typedef struct {
     nbc_lone_word consumed;
+    nbc_lone_word unmatched; /* messages that the reader has set aside */
+    nbc_lone_word backlog;   /* records in the open backlog; the reader closes it with 0 */
     nbc_packet packets[NBC_RING_PACKETS];
 } nbc_ring;
 
 typedef struct {
-    _Atomic uint64_t reader[NBC_SHM_PEERS]; /* the identity of the process that each ring is for */
-    nbc_lone_word busy[NBC_SMALL_CELLS + NBC_LARGE_CELLS];
+    /* The identity of the process that each ring is for, in order, with NBC_UNREACHABLE added if
+     * its segment could not be mapped. An entry never changes. */
+    _Atomic uint64_t reader[NBC_SHM_PEERS];
+    nbc_lone_word busy[NBC_FIRST_BACKLOG_CELL + NBC_BACKLOG_CELLS];
     nbc_ring rings[NBC_SHM_PEERS];
     alignas(4 * KIB) char small[NBC_SMALL_CELLS][NBC_SMALL_CELL_BYTES];
     char large[NBC_LARGE_CELLS][NBC_LARGE_CELL_BYTES];
 } nbc_segment;
+
+#define NBC_UNREACHABLE ((uint64_t)1 << 63) /* no identity has this bit */
+#define NBC_MAPPED_BYTES (sizeof(nbc_segment) + (size_t)NBC_BACKLOG_CELLS * NBC_LARGE_CELL_BYTES)
 
 _Static_assert(offsetof(nbc_packet, inlined) == NBC_CACHE_LINE, "tiny data shares the flag's line");
 _Static_assert(sizeof(nbc_segment) <= (size_t)4 * MIB, "the promised bound");
@@ -80,7 +89,8 @@ static inline void nbc_claim_lines(const void *memory, size_t bytes)
 
 typedef struct {
     nbc_ring *ring;
-    uint32_t written, consumed; /* `consumed` is the reader's count when we last looked */
+    uint32_t written;
+    uint32_t consumed, unmatched; /* the reader's counts when we last looked */
 } nbc_writer;
 
 typedef struct {
@@ -88,12 +98,18 @@ typedef struct {
     uint32_t read;
 } nbc_reader;
 
+static inline void nbc_ring_refresh(nbc_writer *w)
+{
+    /* Pairs with the store in nbc_ring_consume: the reader has done with what we overwrite. */
+    w->consumed = atomic_load_explicit(&w->ring->consumed.value, memory_order_acquire);
+    w->unmatched = atomic_load_explicit(&w->ring->unmatched.value, memory_order_relaxed);
+}
+
 /* The packet to fill next, or NULL while `depth` of them are unread. */
 static inline nbc_packet *nbc_ring_vacancy(nbc_writer *w, uint32_t depth)
 {
-    /* Pairs with the store in nbc_ring_consume: the reader has done with what we overwrite. */
     if (w->written - w->consumed >= depth)
-        w->consumed = atomic_load_explicit(&w->ring->consumed.value, memory_order_acquire);
+        nbc_ring_refresh(w);
     return w->written - w->consumed < depth ? &w->ring->packets[w->written % NBC_RING_PACKETS]
                                             : NULL;
 }
@@ -119,7 +135,9 @@ static inline void nbc_ring_consume(nbc_reader *r)
 
 static inline char *nbc_cell(nbc_segment *segment, int cell)
 {
-    return cell < NBC_SMALL_CELLS ? segment->small[cell] : segment->large[cell - NBC_SMALL_CELLS];
+    return cell < NBC_SMALL_CELLS ? segment->small[cell]
+                                  : (char *)segment + offsetof(nbc_segment, large) +
+                                        (size_t)(cell - NBC_SMALL_CELLS) * NBC_LARGE_CELL_BYTES;
 }
 
 /* Takes a free cell among `count` from `first` on, looking from `start`; or NBC_NO_CELL. */

@@ -2,7 +2,6 @@
 #include "sched/clock.h"
 #include "sched/shm/protocol.h"
 
-#include <stdlib.h>
 #include <sys/uio.h>
 
 enum { PULL_SLICE = MIB };
@@ -124,40 +123,47 @@ bool nbc_link_pull(nbc_link *link)
     return true;
 }
 
-static bool is_for(const nbc_packet *packet, const nbc_message *message)
+static bool is_for(const nbc_packet *packet, uint64_t context, uint32_t tag)
 {
-    return packet->header.tag == message->tag && packet->header.address == message->context;
+    return packet->header.tag == tag && packet->header.address == context;
 }
 
-/* With no memory, the packet stays on the ring and is tried again. */
-NBC_OUTLINED static bool set_aside(nbc_link *link, const nbc_packet *packet)
+/* With no memory, the packet stays where it is and is tried again. */
+NBC_OUTLINED static bool set_aside(nbc_link *link, const nbc_packet *packet, nbc_reader *reader)
 {
-    stray *kept = link->endpoint->spare_strays;
-    const bool inlined = packet->header.kind == WHOLE && packet->header.cell == NBC_NO_CELL &&
-                         packet->header.bytes > NBC_TINY_BYTES;
+    const size_t bytes = packet_bytes(inline_bytes(&packet->header));
+    stray *kept = bytes <= sizeof *packet ? link->endpoint->spare_strays : NULL;
+    const int64_t room = nbc_max(sizeof *kept, (int64_t)(offsetof(stray, packet) + bytes));
 
     if (kept)
         LL_DELETE(link->endpoint->spare_strays, kept);
-    else if (!(kept = aligned_alloc(alignof(stray), sizeof *kept)))
+    else if (!(kept = aligned_alloc(alignof(stray), (size_t)room)))
         return false;
-    memcpy(&kept->packet, packet, inlined ? sizeof *packet : offsetof(nbc_packet, inlined));
+    memcpy((char *)kept + offsetof(stray, packet), packet, bytes);
     DL_APPEND(link->strays, kept);
-    nbc_ring_consume(&link->in);
+    count_strays(link, 1);
+    if (reader)
+        nbc_ring_consume(reader);
     return true;
 }
 
-static bool read_opening(nbc_link *link, const nbc_packet *packet)
+static inline bool read_opening(nbc_link *link, const nbc_packet *packet, nbc_reader *reader)
 {
     nbc_message *message = link->posted;
 
-    while (message && !is_for(packet, message))
+    while (message && !is_for(packet, message->context, message->tag))
         message = message->next;
     if (!message)
-        return set_aside(link, packet);
+        return set_aside(link, packet, reader);
     DL_DELETE(link->posted, message);
-    if (match(link, message, packet, &link->in))
+    if (match(link, message, packet, reader))
         finish(link, message);
     return true;
+}
+
+NBC_OUTLINED static bool read_backlog(nbc_link *link, const nbc_packet *marker)
+{
+    return nbc_backlog_read(link, marker, read_opening);
 }
 
 NBC_OUTLINED static void read_fragment(nbc_link *link, const nbc_packet *packet)
@@ -188,13 +194,14 @@ NBC_OUTLINED static void read_answer(nbc_link *link, const nbc_packet *packet)
         finish(link, message);
 }
 
-/* Stops when nothing is open, so that a full ring holds back a peer that is running ahead. */
-bool nbc_link_read(nbc_link *link)
+/* Unless it is `probing`, it stops when nothing is open: what stays on the ring costs no copy. */
+static inline bool read_ring(nbc_link *link, bool probing)
 {
     int read = 0;
 
     for (const nbc_packet *packet;
-         read < NBC_RING_PACKETS && link->open && (packet = nbc_ring_peek(&link->in)); read++) {
+         read < NBC_RING_PACKETS && (link->open || probing) && (packet = nbc_ring_peek(&link->in));
+         read++) {
         const uint8_t kind = packet->header.kind;
 
         if (kind == FRAGMENT) {
@@ -203,29 +210,47 @@ bool nbc_link_read(nbc_link *link)
         }
         if (kind == ACCEPT || kind == RELEASE)
             read_answer(link, packet);
-        else if (!read_opening(link, packet))
+        else if (!(kind == BACKLOG ? read_backlog(link, packet)
+                                   : read_opening(link, packet, &link->in)))
             break;
     }
     return read > 0;
 }
 
-bool nbc_link_recv(nbc_link *link, nbc_message *message)
+bool nbc_link_read(nbc_link *link)
+{
+    return read_ring(link, false);
+}
+
+static inline stray *find_stray(const nbc_link *link, uint64_t context, uint32_t tag)
 {
     stray *early = link->strays;
-    bool finished = false;
 
-    while (early && !is_for(&early->packet, message))
+    while (early && !is_for(&early->packet, context, tag))
         early = early->next;
+    return early;
+}
+
+bool nbc_link_probe(nbc_link *link, uint64_t context, uint32_t tag)
+{
+    read_ring(link, true);
+    return find_stray(link, context, tag);
+}
+
+bool nbc_link_recv(nbc_link *link, nbc_message *message)
+{
+    stray *early = find_stray(link, message->context, message->tag);
+    bool finished = false;
 
     /* If the message is next on the ring, the receive need never be queued. */
     const nbc_packet *next = early || link->posted ? NULL : nbc_ring_peek(&link->in);
 
-    if (next && next->header.kind <= OFFER && is_for(next, message)) {
+    if (next && next->header.kind <= OFFER && is_for(next, message->context, message->tag)) {
         finished = match(link, message, next, &link->in);
     } else if (early) {
         DL_DELETE(link->strays, early);
         finished = match(link, message, &early->packet, NULL);
-        LL_PREPEND(link->endpoint->spare_strays, early);
+        release_stray(link, early);
     } else {
         DL_APPEND(link->posted, message);
     }

@@ -1,7 +1,11 @@
 /* The writing half of a link. */
+#include "sched/clock.h"
 #include "sched/shm/protocol.h"
 
-enum { STREAM_DEPTH = 4 }; /* fragments in flight to one peer */
+enum {
+    STREAM_DEPTH = 4,                 /* fragments in flight to one peer */
+    PATIENCE = 100 * NBC_MICROSECOND, /* a reader that leaves a ring full for so long is away */
+};
 
 NBC_OUTLINED static void fill_cell(nbc_link *link, int cell, nbc_place from, int64_t bytes)
 {
@@ -49,17 +53,26 @@ static inline void write_data(nbc_link *link, nbc_packet *packet, nbc_header hea
         expect_another(link, header);
 }
 
-static void write_handshake(nbc_link *link, nbc_packet *packet, const nbc_message *message)
+static nbc_header header_of(const nbc_message *message, uint8_t kind, int cell)
+{
+    return (nbc_header){kind, (int16_t)cell, message->tag,
+                        (uint32_t)(kind <= OFFER ? message->bytes : message->wanted),
+                        .address = message->context};
+}
+
+static nbc_handshake handshake_of(const nbc_message *message, uint8_t kind)
 {
     const uint64_t me = (uintptr_t)message;
     const uint64_t source = message->data.slot.layout ? 0 : (uintptr_t)nbc_address(message->data);
-    const bool offers = message->owes == OFFER;
 
-    packet->handshake =
-        offers ? (nbc_handshake){me, 0, source} : (nbc_handshake){message->partner, me};
-    packet->header = (nbc_header){message->owes, NBC_NO_CELL, message->tag,
-                                  (uint32_t)(offers ? message->bytes : message->wanted),
-                                  .address = message->context};
+    return kind == OFFER ? (nbc_handshake){me, 0, source} : (nbc_handshake){message->partner, me};
+}
+
+static void write_handshake(nbc_link *link, nbc_packet *packet, const nbc_message *message,
+                            uint8_t kind)
+{
+    packet->handshake = handshake_of(message, kind);
+    packet->header = header_of(message, kind, NBC_NO_CELL);
     nbc_ring_publish(&link->out, packet);
 }
 
@@ -74,44 +87,108 @@ static int take_small_cell(nbc_endpoint *endpoint)
     return cell;
 }
 
-/* Writes a send's first packet. Returns whether that was all of it. */
-static inline bool write_opening(nbc_link *link, nbc_packet *packet, nbc_message *message)
-{
-    const bool short_enough = message->bytes <= NBC_SMALL_CELL_BYTES && !message->synchronous;
-    const bool needs_cell = message->bytes > NBC_INLINE_BYTES;
-    const int cell = short_enough && needs_cell ? take_small_cell(link->endpoint) : NBC_NO_CELL;
+typedef enum {
+    UNWRITTEN,
+    WRITTEN, /* and the message waits for its peer */
+    FINISHED,
+} outcome;
 
-    if (!short_enough || (needs_cell && cell == NBC_NO_CELL)) {
-        message->owes = OFFER;
-        write_handshake(link, packet, message);
-        return false;
+static inline bool may_go_whole(nbc_link *link, const nbc_message *message, int64_t most_bytes)
+{
+    if (link->out.unmatched + link->backlog_out.records >= NBC_EAGER_MESSAGES)
+        nbc_ring_refresh(&link->out);
+    return message->bytes <= most_bytes && !message->synchronous &&
+           link->out.unmatched + link->backlog_out.records < NBC_EAGER_MESSAGES;
+}
+
+NBC_COLD static outcome write_to_backlog(nbc_link *link, const nbc_message *message)
+{
+    const uint8_t kind = may_go_whole(link, message, NBC_EAGER_BYTES) ? WHOLE : OFFER;
+
+    if (!nbc_backlog_append(link, header_of(message, kind, NBC_NO_CELL),
+                            handshake_of(message, kind), message->data))
+        return UNWRITTEN;
+    return kind == WHOLE ? FINISHED : WRITTEN;
+}
+
+/* A sender that is ahead of this reader stays ahead when its cells run out. */
+NBC_COLD static outcome write_without_cell(nbc_link *link, const nbc_message *message)
+{
+    nbc_ring_refresh(&link->out);
+    return message->bytes <= NBC_EAGER_BYTES &&
+                   (link->out.written != link->out.consumed || link->out.unmatched)
+               ? write_to_backlog(link, message)
+               : UNWRITTEN;
+}
+
+/* Writes a send's first packet. */
+static inline outcome write_opening(nbc_link *link, nbc_packet *packet, nbc_message *message)
+{
+    if (may_go_whole(link, message, NBC_SMALL_CELL_BYTES)) {
+        const bool needs_cell = message->bytes > NBC_INLINE_BYTES;
+        const int cell = needs_cell ? take_small_cell(link->endpoint) : NBC_NO_CELL;
+
+        if (!needs_cell || cell != NBC_NO_CELL) {
+            write_data(link, packet, header_of(message, WHOLE, cell), message->data);
+            return FINISHED;
+        }
+
+        const outcome written = write_without_cell(link, message);
+
+        if (written)
+            return written;
     }
-    write_data(link, packet,
-               (nbc_header){WHOLE, (int16_t)cell, message->tag, (uint32_t)message->bytes,
-                            .address = message->context},
-               message->data);
-    return true;
+    write_handshake(link, packet, message, OFFER);
+    return WRITTEN;
+}
+
+/* A reader that is only slower than we are is waited for, since the ring is the faster way. */
+static bool reader_is_away(nbc_link *link)
+{
+    const int64_t now = nbc_now();
+
+    if (!link->full_since || link->full_at != link->out.consumed) {
+        link->full_at = link->out.consumed;
+        link->full_since = now;
+    }
+    return now - link->full_since >= PATIENCE;
+}
+
+/* For a message that is off the queue, as the lock may be let go. */
+static outcome write_owed(nbc_link *link, nbc_message *message)
+{
+    nbc_packet *packet = nbc_ring_vacancy(&link->out, RING_DEPTH);
+    const bool opens = message->owes == WHOLE;
+
+    if (opens && (nbc_backlog_is_open(link) || (!packet && reader_is_away(link))))
+        return write_to_backlog(link, message);
+    if (!packet)
+        return UNWRITTEN;
+    if (opens)
+        return write_opening(link, packet, message);
+    write_handshake(link, packet, message, message->owes);
+    return message->owes == RELEASE ? FINISHED : WRITTEN;
 }
 
 bool nbc_link_announce(nbc_link *link)
 {
-    bool moved = false;
+    int written = 0;
 
-    for (nbc_packet *packet; link->announcing && !link->writing &&
-                             (packet = nbc_ring_vacancy(&link->out, NBC_RING_PACKETS));) {
+    for (; written < NBC_RING_PACKETS && link->announcing && !link->writing; written++) {
         nbc_message *message = link->announcing;
-        bool finished = message->owes == RELEASE;
 
         DL_DELETE(link->announcing, message);
-        if (message->owes == WHOLE)
-            finished = write_opening(link, packet, message);
-        else
-            write_handshake(link, packet, message);
-        if (finished)
+
+        const outcome result = write_owed(link, message);
+
+        if (result == UNWRITTEN) {
+            DL_PREPEND(link->announcing, message);
+            break;
+        }
+        if (result == FINISHED)
             finish(link, message);
-        moved = true;
     }
-    return moved;
+    return written > 0;
 }
 
 /* Fragments are small enough for even a modest message to keep both cores busy at once. */
@@ -154,8 +231,9 @@ bool nbc_link_stream(nbc_link *link)
 /* The packet for a new message, if none is queued before it. */
 static inline nbc_packet *next_opening(nbc_link *link)
 {
-    return link->announcing || link->writing ? NULL
-                                             : nbc_ring_vacancy(&link->out, NBC_RING_PACKETS);
+    return link->announcing || link->writing || link->backlog_out.records
+               ? NULL
+               : nbc_ring_vacancy(&link->out, RING_DEPTH);
 }
 
 bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_place data,
@@ -163,18 +241,18 @@ bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_pl
 {
     nbc_packet *packet = bytes <= NBC_INLINE_BYTES ? next_opening(link) : NULL;
 
-    if (packet)
-        write_data(link, packet,
-                   (nbc_header){WHOLE, NBC_NO_CELL, tag, (uint32_t)bytes, .address = context},
-                   data);
-    return packet;
+    if (!packet || link->out.unmatched >= NBC_EAGER_MESSAGES)
+        return false;
+    write_data(link, packet,
+               (nbc_header){WHOLE, NBC_NO_CELL, tag, (uint32_t)bytes, .address = context}, data);
+    return true;
 }
 
 NBC_OUTLINED bool nbc_link_send(nbc_link *link, nbc_message *message)
 {
     nbc_packet *packet = next_opening(link);
 
-    if (packet && write_opening(link, packet, message))
+    if (packet && write_opening(link, packet, message) == FINISHED)
         return true;
     if (!packet)
         announce(link, message, WHOLE);

@@ -17,6 +17,11 @@ typedef struct {
     unsigned char data[];
 } parcel;
 
+static bool always(size_t bytes)
+{
+    return bytes <= NBC_MAPPED_BYTES;
+}
+
 static nbc_endpoint *open_endpoints(int count)
 {
     nbc_endpoint *all = calloc((size_t)count, sizeof *all);
@@ -24,8 +29,9 @@ static nbc_endpoint *open_endpoints(int count)
     require(all, "out of memory");
     for (int i = 0; i < count; i++) {
         all[i].identity = 1 + (uint64_t)i;
-        all[i].segment = mmap(NULL, sizeof(nbc_segment), PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        all[i].claim = always;
+        all[i].segment = mmap(NULL, NBC_MAPPED_BYTES, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         require(all[i].segment != MAP_FAILED, "out of memory");
     }
     for (int i = 0; i < count * count; i++) /* link j leads to endpoint j; odd ones may pull */
@@ -51,7 +57,7 @@ static int busy_cells(nbc_endpoint *endpoint)
 {
     int busy = 0;
 
-    for (int cell = 0; cell < NBC_SMALL_CELLS + NBC_LARGE_CELLS; cell++)
+    for (int cell = 0; cell < NBC_COUNT(endpoint->segment->busy); cell++)
         busy += endpoint->segment->busy[cell].value != 0;
     return busy;
 }
@@ -62,7 +68,7 @@ static void close_endpoints(nbc_endpoint *all, int count)
         nbc_endpoint_clear(&all[i]);
     for (int i = 0; i < count; i++) {
         require(busy_cells(&all[i]) == 0, "endpoint %d has lost cells", i);
-        munmap(all[i].segment, sizeof(nbc_segment));
+        munmap(all[i].segment, NBC_MAPPED_BYTES);
     }
     free(all);
 }
@@ -157,6 +163,83 @@ START_TEST(unasked_messages_block_nothing)
         check_and_free(received, tag);
         check_and_free(sent[tag], tag);
     }
+    close_endpoints(all, 2);
+}
+END_TEST
+
+/* Returns whether the send ends with no help from a reader that has no receive for it. */
+static bool goes_ahead(nbc_endpoint *all, const parcel *sent)
+{
+    for (int looks = 0; looks < 4 && !sent->finished; looks++) {
+        settle(&all[0], &all[1]);
+        usleep(sent->finished ? 0 : 200);
+    }
+    return sent->finished;
+}
+
+/* In odd turns the reader waits for something else, and so sets every message aside. */
+START_TEST(a_sender_runs_ahead_within_a_bound)
+{
+    enum { MOST = NBC_EAGER_MESSAGES + 2 * NBC_RING_PACKETS, OTHER = 2 * MOST };
+    static const int64_t sizes[] = {0, 4, 33, NBC_INLINE_BYTES, 1000, NBC_EAGER_BYTES};
+    const int64_t bytes = sizes[_i / 2];
+    nbc_endpoint *all = open_endpoints(2);
+    parcel *other = _i % 2 ? post(all[1].links, false, OTHER, 8, false) : NULL;
+
+    for (int round = 0; round < 3; round++) {
+        parcel *sent[MOST + 1];
+        uint32_t count = 0;
+
+        do
+            sent[count] = post(&all[0].links[1], true, count, bytes, false);
+        while (goes_ahead(all, sent[count++]) && count <= MOST);
+        ck_assert(count > NBC_EAGER_MESSAGES && count <= MOST);
+        for (uint32_t tag = 0; tag < count; tag++) {
+            parcel *received = post(all[1].links, false, tag, bytes, false);
+
+            settle(&all[0], &all[1]);
+            check_and_free(received, tag);
+            check_and_free(sent[tag], tag);
+        }
+    }
+    free(other);
+    close_endpoints(all, 2);
+}
+END_TEST
+
+enum { FLOOD = 30000 };
+
+static void *flood(void *endpoint)
+{
+    nbc_endpoint *me = endpoint;
+    const bool sends = me->identity == 1;
+    uint64_t seed = me->identity;
+
+    for (uint32_t i = 0; i < FLOOD; i++) {
+        const int64_t bytes = (int64_t)(model_hash(i, 0) % (2U << model_hash(i, 1) % 13));
+        parcel *p = post(&me->links[sends], sends, 7, bytes, false);
+
+        while (!p->finished)
+            if (!nbc_endpoint_poll(me))
+                sched_yield();
+        require(sends || p->message.length == bytes, "message %u is out of order", i);
+        check_and_free(p, 7);
+        if (!sends && random_below(&seed, 100) == 0)
+            usleep((useconds_t)random_below(&seed, 400));
+    }
+    return NULL;
+}
+
+/* The reader comes and goes, and so closes backlogs while they are being written. */
+START_TEST(a_flood_keeps_its_order)
+{
+    nbc_endpoint *all = open_endpoints(2);
+    pthread_t reader;
+
+    ck_assert_int_eq(pthread_create(&reader, NULL, flood, &all[1]), 0);
+    flood(&all[0]);
+    pthread_join(reader, NULL);
+    ck_assert_int_gt(all[0].backlog_cells, 0);
     close_endpoints(all, 2);
 }
 END_TEST
@@ -324,6 +407,8 @@ void add_links_tests(TCase *tests)
     tcase_add_test(tests, the_gauge_settles_on_the_cheaper_way);
     tcase_add_test(tests, an_exhausted_pool_holds_nobody_up);
     tcase_add_test(tests, unasked_messages_block_nothing);
+    tcase_add_loop_test(tests, a_sender_runs_ahead_within_a_bound, 0, 12);
+    tcase_add_test(tests, a_flood_keeps_its_order);
     tcase_add_loop_test(tests, a_synchronous_send_waits_for_its_receive, 0, 2);
     tcase_add_test(tests, a_long_message_is_cut_to_its_buffer);
     tcase_add_test(tests, threads_trade_at_random);
