@@ -42,8 +42,9 @@ libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libengine_la_LIBADD = libkernels.la
 libengine_la_SOURCES = \
 	sched/pmpi.h sched/mpi_traits.h sched/clock.h sched/lock.c sched/lock.h \
-	sched/memory.c sched/memory.h sched/file_limit.h \
+	sched/memory.c sched/memory.h sched/file_limit.h sched/errhandler.h \
 	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
+	sched/data/signature.c sched/data/signature.h \
 	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
 	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
 	sched/shm/queue.h sched/shm/gauge.h \
@@ -51,17 +52,20 @@ libengine_la_SOURCES = \
 	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/backlog.c \
 	sched/shm/node.c sched/shm/node.h \
 	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
-	sched/exec/pool.c sched/exec/pool.h sched/exec/simulated.c \
+	sched/exec/pool.c sched/exec/pool.h sched/exec/simulated.c sched/exec/route.h \
+	sched/exec/channel.c sched/exec/channel.h sched/exec/credit.c sched/exec/credit.h \
 	nbc/include/nbc_calls.h \
 	nbc/core/error.c nbc/core/error.h nbc/core/number.c nbc/core/number.h \
 	nbc/core/settings.c nbc/core/settings.h nbc/core/engine.c nbc/core/engine.h \
 	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
+	nbc/core/peers.c nbc/core/peers.h nbc/core/context.c nbc/core/context.h \
+	nbc/core/launcher.c nbc/core/launcher.h \
 	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
 	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
 	nbc/core/chain.c nbc/core/chain.h nbc/core/arguments.c nbc/core/arguments.h \
 	nbc/core/rulebook.c nbc/core/rulebook.h \
 	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
-	nbc/drive/loop.c \
+	nbc/drive/loop.c nbc/drive/rescue.c nbc/drive/rescue.h \
 	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
 	nbc/watch/stall.c nbc/watch/stall.h nbc/watch/trace.c nbc/watch/trace.h \
 	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
@@ -96,8 +100,9 @@ $(cmake_DATA): Makefile $(cmake_DATA:=.in)
 if !SIMULATED
 lib_LTLIBRARIES += libnbc-mpi.la
 pkgconfig_DATA += packaging/nbc-mpi.pc
-libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/fortran.c nbc/mpi/errors.c \
-	nbc/mpi/tokens.c nbc/mpi/requests.c nbc/mpi/collectives.c nbc/mpi/messages.c nbc/mpi/gates.c
+libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/symbols.c nbc/mpi/other_mpi.c \
+	nbc/mpi/fortran.c nbc/mpi/errors.c nbc/mpi/communicators.c nbc/mpi/collectives.c \
+	nbc/mpi/requests.c nbc/mpi/requests.h nbc/mpi/operands.c nbc/mpi/completion.c nbc/mpi/messages.c
 libnbc_mpi_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libnbc_mpi_la_LIBADD = libnbc.la
 libnbc_mpi_la_LDFLAGS = $(ABI) $(LTO_CFLAGS)

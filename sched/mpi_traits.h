@@ -23,6 +23,26 @@
 
 #define NBC_MPI_AT_LEAST(major, minor) (MPI_VERSION * 10 + MPI_SUBVERSION >= (major)*10 + (minor))
 
+/* Open MPI calls a function of ours from every wait, and its Fortran calls go straight to PMPI_.
+ * MPICH only polls generalised requests, from the waits for them. */
+#ifdef OPEN_MPI
+#define NBC_IS_OPEN_MPI 1
+#else
+#define NBC_IS_OPEN_MPI 0
+#endif
+
+#if NBC_MPI_AT_LEAST(4, 1)
+#define NBC_COMBINER_VALUE_INDEX MPI_COMBINER_VALUE_INDEX
+#else
+#define NBC_COMBINER_VALUE_INDEX (-1)
+#endif
+
+#ifdef MPI_SESSION_NULL
+#define NBC_HAS_SESSIONS 1
+#else
+#define NBC_HAS_SESSIONS 0
+#endif
+
 /* The name of MPI_Bcast_init and its kin, if they exist. Open MPI 5 has them, but still claims
  * MPI 3.1, and Open MPI 4 has them as an extension. */
 #if MPI_VERSION >= 4 || (defined OPEN_MPI && OMPI_MAJOR_VERSION >= 5)

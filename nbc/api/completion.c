@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { WAITS_PER_MPI_TURN = 64 };
+
 /* The operation that a wait on the handle would wait for, or NULL if the handle is inactive. */
 static inline nbc_op *active(NBC_Handle handle)
 {
@@ -67,11 +69,21 @@ static inline bool advance_others(void)
     return any;
 }
 
+/* A rank that always comes last never waits, and must still let the program's own messages go. */
+static inline void remember_mpi(void)
+{
+    static unsigned waits;
+
+    if (++waits % WAITS_PER_MPI_TURN == 0)
+        nbc_give_mpi_a_turn();
+}
+
 /* A callback may start any of the handles anew, so the last sweep is one without a pass. */
 static inline void wait_for_all(int count, const NBC_Handle handles[])
 {
     nbc_backoff backoff = {0};
 
+    remember_mpi();
     for (bool first = true, passed = true; passed; first = false) {
         passed = false;
         for (int i = 0; i < count; i++)

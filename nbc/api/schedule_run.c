@@ -62,6 +62,7 @@ static int describe(nbc_op *op, const void *arguments)
     op->sched = nbc_sched_retain(s->sealed);
     op->binding = &s->binding;
     op->binding->references++;
+    op->facts = (nbc_call_facts){NBC_OWN_SCHEDULE};
     op->run.reducers = s->reducers ? s->reducers : op->run.reducers;
 
     for (int i = 0; i < s->nreducers; i++)

@@ -1,5 +1,7 @@
 #include "nbc/core/call.h"
 
+#include <string.h>
+
 typedef enum { BUF, COUNT, COUNTS, DISPLS, TYPE, TYPES } argument;
 
 static const char *name_of(const nbc_op *op, int side, argument which)
@@ -41,6 +43,10 @@ NBC_COLD static int refuse_total(const char *name)
 
 static inline int bind(nbc_op *op, int side, uintptr_t base, nbc_layout *layout, int64_t bytes)
 {
+    const int64_t block = op->shape->block_bytes[side];
+
+    if (op->signatures)
+        op->signatures[op->nslots] = nbc_signature_repeat(layout->signature, block ? block : bytes);
     return nbc_bind_buffer(op, (const void *)base, name_of(op, side, BUF), layout, bytes);
 }
 
@@ -311,6 +317,19 @@ static inline int describe_reduction(nbc_op *op, const nbc_call *call, nbc_layou
     return NBC_OK;
 }
 
+/* The blocks of one buffer may well lie side by side. */
+NBC_COLD static bool has_a_block_on_both_sides(const nbc_op *op)
+{
+    const int first_received = 1 + nbc_shape_slots(op->shape, NBC_SEND);
+
+    for (int in = first_received; in < op->nslots; in++)
+        for (int out = 1; out < first_received && op->signatures[in].bytes; out++)
+            if (op->shape->overlap == NBC_IN_PLACE ||
+                (op->signatures[out].bytes && op->slots[out].base == op->slots[in].base))
+                return true;
+    return false;
+}
+
 int nbc_describe_call(nbc_op *op, const void *arguments)
 {
     const nbc_call *call = arguments;
@@ -340,9 +359,12 @@ int nbc_describe_call(nbc_op *op, const void *arguments)
     if (nbc_is_neighborly(coll))
         list_neighbors(op->shape, &n);
     op->nslots = 1;
-
+    if (op->signatures)
+        memset(op->signatures, 0, (size_t)nslots * sizeof *op->signatures);
     if ((result = describe_side(op, NBC_SEND, call, &send, &layout)) ||
         (result = describe_side(op, NBC_RECV, call, &recv, &layout)))
         return result;
+    op->misuses_buffer = op->signatures && call->from_mpi && call->send.buf == call->recv.buf &&
+                         op->shape->overlap != NBC_DISJOINT && has_a_block_on_both_sides(op);
     return coll->reduces && layout ? describe_reduction(op, call, layout) : NBC_OK;
 }

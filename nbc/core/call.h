@@ -23,6 +23,7 @@ typedef struct {
     int root;
     int direction, disp;
     bool unspaced; /* blocks follow one another, with no displacements, as in LibNBC */
+    bool from_mpi; /* through the drop-in layer */
     MPI_Op op;
     MPI_Info info; /* of a persistent call */
 } nbc_call;
@@ -34,7 +35,7 @@ static inline void nbc_call_init(nbc_call *call, nbc_collective_id collective, M
     call->send = call->recv = (nbc_buffer_args){0};
     call->collective = collective;
     call->root = call->direction = call->disp = 0;
-    call->unspaced = false;
+    call->unspaced = call->from_mpi = false;
     call->op = MPI_OP_NULL;
     call->info = info;
 }

@@ -10,15 +10,17 @@
 #include <stdatomic.h>
 
 typedef struct {
-    atomic_bool calm; /* running, with no chore due: the one thing that a warm call checks */
-    bool inside;      /* without threads, stands in for holding the lock */
-    bool running;     /* MPI is usable */
+    atomic_bool calm;  /* running, with no chore due: the one thing that a warm call checks */
+    bool running;      /* MPI is usable */
+    bool sessions;     /* the program had not called MPI_Init, so there may be no MPI_COMM_WORLD */
+    bool level_raised; /* MPI_THREAD_MULTIPLE is the drop-in layer's wish, and not the program's */
     int world_rank;
     uint64_t identity; /* random, and different in every process */
     uint64_t operations;
     uint64_t served, handed_back; /* by the drop-in layer */
     nbc_cache cache;
     MPI_Status empty_status;
+    MPI_Request never;        /* never completes, so asking after it makes MPI advance everything */
     struct nbc_comm *retired; /* states whose MPI objects are freed once the lock is let go */
 } nbc_engine_state;
 
@@ -36,12 +38,10 @@ static inline void nbc_enter(void)
         return;
     }
     nbc_lock();
-    nbc_engine.inside = true;
 }
 
 static inline void nbc_leave(void)
 {
-    nbc_engine.inside = false;
     if (nbc_engine.retired)
         nbc_leave_slowly();
     else
@@ -54,6 +54,13 @@ void nbc_request_chores(void);
 
 /* MPI_Finalize calls these two, in this order. */
 MPI_Comm_delete_attr_function nbc_wind_down, nbc_shut_down;
+
+/* Frees what the engine holds of MPI's apart from communicators. It is made again on demand. */
+void nbc_release_mpi_objects(void);
+
+/* nbc_require_mpi, for a call on a communicator. One that exists before MPI_Init is taken to come
+ * from a session. It may let go of the lock. */
+int nbc_require_mpi_for(MPI_Comm user);
 
 /* For entry points that cannot work without MPI. */
 static inline int nbc_require_mpi(void)

@@ -47,8 +47,15 @@ void nbc_describe_mpi_error(int mpi_error, const char *call)
     int length;
 
     PMPI_Error_string(mpi_error, text, &length);
-    text[strcspn(text, "\n")] = '\0';
-    nbc_describe_error("%s failed: %s", call, text);
+
+    /* MPICH gives the class, and then a stack of calls, "name(line)...: text", down to the cause.
+     */
+    const int first = (int)strcspn(text, "\n");
+    const char *last = strrchr(text, '\n'), *cause = last ? strstr(last, ": ") : NULL;
+    const char *stack = strstr(text, ", error stack");
+
+    nbc_describe_error("%s failed: %.*s%s", call, stack && cause ? (int)(stack - text) : first,
+                       text, cause ? cause : "");
 }
 
 int NBC_Set_error(int code, const char *call, const char *message)

@@ -62,6 +62,12 @@ int nbc_op_grow(nbc_op *op, size_t shape_bytes, size_t nslots)
         if (!slots)
             return nbc_error_from_fault(NBC_FAULT_MEMORY, "a copy of the arguments");
         op->slots = slots;
+        if (nbc_settings[NBC_SET_CHECK]) {
+            free(op->signatures);
+            op->slots_room = 0;
+            if (!(op->signatures = malloc(nslots * sizeof *op->signatures)))
+                return nbc_error_from_fault(NBC_FAULT_MEMORY, "NBC_CHECK");
+        }
         op->slots_room = nslots;
     }
     return NBC_OK;
@@ -97,6 +103,7 @@ void nbc_ops_release(void)
     for (uint32_t i = 0; i < nbc_op_count; i++) {
         free(nbc_op_table[i]->shape);
         free(nbc_op_table[i]->slots);
+        free(nbc_op_table[i]->signatures);
         free(nbc_op_table[i]);
     }
     free(nbc_op_table);

@@ -34,16 +34,25 @@ int nbc_op_need_schedule(nbc_op *op)
     return op->sched ? NBC_OK : nbc_sched_for(op->comm, op->shape, &op->sched);
 }
 
-/* The operation of the same sequence that has this one's tag, and came before or after it. */
-static nbc_op *namesake(const nbc_op *op, bool before)
+/* Whether an older persistent operation has this one's tag. */
+static bool tag_is_held(const nbc_op *op)
 {
     const uint32_t mask = op->comm->tag_mask;
-    nbc_op *other = before ? op->comm->sequence[op->persistent].ops : op->next;
 
-    for (; other && (!before || op->number - other->number > mask); other = other->next)
+    for (const nbc_op *other = op->comm->sequence[true].ops; op->number - other->number > mask;
+         other = other->next)
         if (((op->number ^ other->number) & mask) == 0)
-            return other;
-    return NULL;
+            return true;
+    return false;
+}
+
+/* The window is no wider than the tags, so the previous holder of a tag has always ended. */
+static inline bool is_in_window(const nbc_op *op)
+{
+    const nbc_comm *comm = op->comm;
+
+    return op->number - comm->sequence[false].ops->number <=
+           (comm->tag_mask & (NBC_MOST_RUNNING - 1));
 }
 
 NBC_COLD static int run_error(const nbc_op *op)
@@ -70,7 +79,7 @@ NBC_COLD static int run_error(const nbc_op *op)
                      nbc_is_transfer(step) ? step->peer : op->comm->rank, length, step->out.bytes);
 }
 
-NBC_COLD static int run_failed(nbc_op *op)
+int nbc_op_run_failed(nbc_op *op)
 {
     nbc_comm *comm = op->comm;
     const int result = run_error(op);
@@ -92,7 +101,9 @@ static void run_finished(nbc_run *run)
 
     op->then = NULL;
 
-    const int result = run->fault ? run_failed(op) : then ? then(op) : NBC_OK;
+    const int result = run->fault && !op->outlasts_fault ? nbc_op_run_failed(op)
+                       : then                            ? then(op)
+                                                         : NBC_OK;
 
     if (result != NBC_CONTINUE)
         nbc_op_complete(op, result);
@@ -119,20 +130,23 @@ int nbc_op_enqueue(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
     return result;
 }
 
-/* Sets a waiting operation running, if its communicator and its tag allow. */
+/* Sets a waiting operation running, if its communicator and its turn allow. */
 static inline int begin(nbc_op *op, bool at_once)
 {
     nbc_comm *comm = op->comm;
 
-    if (comm->phase != NBC_READY)
-        return comm->failure ? nbc_error(comm->failure, "%s", comm->why) : NBC_OK;
-    if (namesake(op, true)) {
-        /* Persistent operations start in any order, so one cannot queue behind another. */
-        if (op->persistent)
-            return nbc_error(NBC_OOR, "its tag is still held by an older persistent operation");
-        comm->queued++;
+    if (comm->phase == NBC_BROKEN)
+        return nbc_error(comm->failure, "%s", comm->why);
+    if (!op->persistent && at_once &&
+        (comm->phase != NBC_READY || comm->queued || !is_in_window(op))) {
+        comm->queued = comm->queued ? comm->queued : op;
         return NBC_OK;
     }
+    if (comm->phase != NBC_READY)
+        return NBC_OK;
+    /* Persistent operations start in any order, so one cannot queue behind another. */
+    if (op->persistent && tag_is_held(op))
+        return nbc_error(NBC_OOR, "its tag is still held by an older persistent operation");
 
     int result = op->sched ? NBC_OK : nbc_op_need_schedule(op);
 
@@ -157,17 +171,29 @@ NBC_COLD static void begin_later(nbc_op *op)
         nbc_op_complete(op, result);
 }
 
+/* Begins the queued operations whose turn has come. One that fails brings us back here. */
+NBC_COLD static void admit(nbc_comm *comm)
+{
+    if (comm->admitting)
+        return;
+    comm->admitting = true;
+    for (nbc_op *op; (op = comm->queued) && is_in_window(op);) {
+        comm->queued = op->next;
+        begin_later(op);
+    }
+    comm->admitting = false;
+}
+
 void nbc_ops_resume(nbc_comm *comm)
 {
-    for (int persistent = 0; persistent < 2; persistent++) {
-        nbc_op *op, *next;
+    nbc_op *op;
 
-        DL_FOREACH_SAFE (comm->sequence[persistent].ops, op, next) {
-            if (op->state == NBC_OP_WAITING)
-                begin_later(op);
-            else if (comm->phase == NBC_READY)
-                nbc_op_need_schedule(op); /* if this fails, its start tries again */
-        }
+    admit(comm);
+    DL_FOREACH (comm->sequence[true].ops, op) {
+        if (op->state == NBC_OP_WAITING)
+            begin_later(op);
+        else if (comm->phase == NBC_READY)
+            nbc_op_need_schedule(op); /* if this fails, its start tries again */
     }
 }
 
@@ -175,21 +201,16 @@ static inline void land(nbc_op *op)
 {
     nbc_comm *comm = op->comm;
 
-    nbc_in_flight--;
+    nbc_work_ended();
     if (op->stage || op->inquiry)
         nbc_chain_end(op);
     if (nbc_tracing)
         nbc_trace_end(op);
     if (op->persistent)
         return;
-
-    nbc_op *heir = comm->queued && op->next ? namesake(op, false) : NULL;
-
     DL_DELETE(comm->sequence[false].ops, op); // NOLINT(*NullDereference): a head has a successor
-    if (heir) {
-        comm->queued--;
-        begin_later(heir);
-    }
+    if (comm->queued)
+        admit(comm);
 }
 
 int nbc_op_start(nbc_op *op)
@@ -198,7 +219,7 @@ int nbc_op_start(nbc_op *op)
     op->stall.since = 0;
     if (!op->persistent)
         DL_APPEND(op->comm->sequence[false].ops, op);
-    nbc_work_began();
+    nbc_work_began(!op->blocking);
     if (nbc_tracing)
         nbc_trace_begin(op);
 
@@ -245,9 +266,10 @@ NBC_COLD static int refuse(nbc_comm *comm, int result)
     return result;
 }
 
-static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_describer *describe,
-                         const void *arguments, NBC_Handle *handle)
+int nbc_op_launch(const char *call, nbc_comm *comm, nbc_form form, nbc_describer *describe,
+                  const void *arguments, NBC_Handle *handle)
 {
+    const bool persistent = form == NBC_PERSISTENT;
     nbc_op *op;
     int result;
 
@@ -263,6 +285,7 @@ static inline int launch(const char *call, nbc_comm *comm, bool persistent, nbc_
     op->comm = comm;
     op->number = number;
     op->persistent = persistent;
+    op->blocking = form == NBC_BLOCKING;
     op->run.reducers = &op->reducer;
     op->run.workspace_bytes = 0;
     op->run.plain = true;
@@ -294,7 +317,9 @@ int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *
 
     int result = nbc_comm_of(comm, &state);
 
-    result = result ? result : launch(call, state, persistent, describe, arguments, handle);
+    result = result ? result
+                    : nbc_op_launch(call, state, persistent ? NBC_PERSISTENT : NBC_NONBLOCKING,
+                                    describe, arguments, handle);
     nbc_leave();
     return nbc_return(call, result);
 }
@@ -308,7 +333,8 @@ int nbc_launch_on(const char *call, nbc_comm *comm, nbc_describer *describe, con
 
     int result = nbc_require_mpi();
 
-    result = result ? result : launch(call, comm, false, describe, arguments, handle);
+    result =
+        result ? result : nbc_op_launch(call, comm, NBC_NONBLOCKING, describe, arguments, handle);
     nbc_leave();
     return nbc_return(call, result);
 }

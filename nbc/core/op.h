@@ -9,10 +9,17 @@
 
 typedef enum {
     NBC_OP_IDLE,    /* not started, or persistent and between starts */
-    NBC_OP_WAITING, /* for its communicator's set-up, or for the previous holder of its tag */
+    NBC_OP_WAITING, /* for its communicator's set-up, or for operations far ahead of it */
     NBC_OP_RUNNING,
     NBC_OP_DONE, /* and nobody has been told */
 } nbc_op_state;
+
+/* A blocking call is a nonblocking one that is waited for at once. */
+typedef enum { NBC_NONBLOCKING, NBC_PERSISTENT, NBC_BLOCKING, NBC_FORMS } nbc_form;
+
+/* A nonblocking operation begins only within this distance of the oldest in flight on its
+ * communicator. That bounds what a rank can send to a peer that has not got so far. */
+enum { NBC_MOST_RUNNING = 4096 };
 
 typedef struct nbc_op nbc_op;
 
@@ -31,11 +38,28 @@ static inline void nbc_binding_release(nbc_binding *binding)
         binding->destroy(binding);
 }
 
+/* What NBC_CHECK compares of an operation that is no collective of MPI's. */
+typedef enum {
+    NBC_OWN_SCHEDULE = NBC_NCOLLECTIVES,
+    NBC_FOREST_CALL, /* plus an nbc_forest_call */
+    NBC_SPARSE_EXCHANGE = NBC_FOREST_CALL + 3,
+    NBC_UNEVEN_GATHER,
+    NBC_UNEVEN_SCATTER,
+    NBC_KINDS_OF_CALL
+} nbc_other_call;
+
+typedef struct {
+    int kind, root, policy;
+    bool reduces;
+    uint64_t forest; /* the communicator's count of calls when it was made */
+    nbc_signature unit;
+} nbc_call_facts;
+
 struct nbc_op {
     nbc_run run;
     NBC_Handle handle; /* a generation above an index */
     nbc_op_state state;
-    bool persistent;
+    bool persistent, blocking;
     bool taken_over; /* by a callback, or by nobody; its handle no longer waits for it */
     bool unwanted;   /* it is released when it ends, even if persistent */
     int result;
@@ -55,19 +79,21 @@ struct nbc_op {
 
     /* Further runs under the same tag; see chain.h. */
     nbc_continuation *then;
+    bool outlasts_fault; /* `then` is called even after a fault, and sees to nbc_op_run_failed */
     nbc_sched *stage;
     nbc_slot stage_slots[3];
-    void *inquiry; /* NBC_CHECK's, from malloc */
+
+    /* For NBC_CHECK. */
+    void *inquiry;             /* from malloc */
+    nbc_call_facts facts;      /* if it has a binding */
+    nbc_signature *signatures; /* of a block in each of a collective's slots; or NULL */
+    bool misuses_buffer;       /* as both sides of a call of MPI's, which forbids that */
 
     void (*done)(int result, void *arg);
     void *done_arg;
     nbc_op *next_in_line; /* for its callback, or among the spare ones */
 
-    struct {
-        uint64_t fingerprint;
-        int64_t since;
-        bool reported;
-    } stall;
+    nbc_stall stall;
     int traced_rounds;
     char why[NBC_MESSAGE_CHARS];
 };
@@ -136,6 +162,10 @@ int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *
 int nbc_launch_on(const char *call, nbc_comm *comm, nbc_describer *describe, const void *arguments,
                   NBC_Handle *handle);
 
+/* The part of both that holds the lock. Its error does not name the call. */
+int nbc_op_launch(const char *call, nbc_comm *comm, nbc_form form, nbc_describer *describe,
+                  const void *arguments, NBC_Handle *handle);
+
 /* For an idle operation, which stays idle if this fails. */
 int nbc_op_start(nbc_op *op);
 
@@ -160,6 +190,9 @@ static inline int nbc_op_tag(const nbc_op *op, uint32_t range)
 
     return (int)(range * (mask + 1) + ((op->comm->route.context + op->number) & mask));
 }
+
+/* The result of a run that had a fault. */
+NBC_COLD int nbc_op_run_failed(nbc_op *op);
 
 /* An error's text is taken from the last error. */
 void nbc_op_complete(nbc_op *op, int result);

@@ -126,7 +126,7 @@ NBC_OUTLINED static int describe_and_remember(nbc_op *op, const nbc_call *call, 
     return NBC_OK;
 }
 
-static int recall_or_describe(nbc_op *op, const void *arguments)
+int nbc_recall_or_describe(nbc_op *op, const void *arguments)
 {
     const nbc_call *call = arguments;
     memory *place = place_of(op->comm, call);
@@ -137,7 +137,7 @@ static int recall_or_describe(nbc_op *op, const void *arguments)
 NBC_FLATTENED int nbc_launch_call(const char *name, MPI_Comm comm, const nbc_call *call,
                                   NBC_Handle *handle)
 {
-    return nbc_launch(name, comm, false, recall_or_describe, call, handle);
+    return nbc_launch(name, comm, false, nbc_recall_or_describe, call, handle);
 }
 
 void nbc_recall_forget(const nbc_comm *comm)

@@ -6,6 +6,9 @@
 
 #include "nbc/core/call.h"
 
+/* nbc_describe_call for a call that is not persistent. */
+nbc_describer nbc_recall_or_describe;
+
 /* nbc_launch for a nonblocking collective. Unlike the rest, it takes the engine lock itself. */
 int nbc_launch_call(const char *name, MPI_Comm comm, const nbc_call *call, NBC_Handle *handle);
 

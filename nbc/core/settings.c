@@ -67,6 +67,9 @@ static const row rows[NBC_NSETTINGS] = {
     [NBC_SET_STALL_SECONDS] = {"STALL_SECONDS", "300",
                                "report an operation that stands still this long; 0 never does",
                                SECONDS},
+    [NBC_SET_INIT_SECONDS] =
+        {"INIT_SECONDS", "15",
+         "libnbc-mpi ends the job if a process has not joined it by then; 0 never does", SECONDS},
     [NBC_SET_STATS] = {"STATS", "0", "at MPI_Finalize, rank 0 writes its counters to stderr", FLAG},
     [NBC_SET_TRACE] = {"TRACE", "", "write a Chrome trace to <prefix>.<rank>.json", TEXT},
 };

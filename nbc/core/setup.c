@@ -1,154 +1,214 @@
 #include "nbc/core/setup.h"
 
 #include "nbc/core/engine.h"
+#include "nbc/core/launcher.h"
 #include "nbc/core/op.h"
+#include "nbc/core/peers.h"
 #include "nbc/drive/progress.h"
-#include "sched/shm/node.h"
+#include "sched/errhandler.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
 
-typedef struct {
-    uint64_t node, digests[NBC_DIGESTS];
-    uint64_t context; /* a proposal: the first rank's is taken */
-    nbc_shm_card shm;
-} card;
+/* With so many duplicates, MPI's contexts may be running out. */
+enum { MANY_CHANNELS = 64 };
 
-/* Combined with MPI_MAX over signed values, which some MPIs get wrong for unsigned ones. On an
- * intercommunicator each group learns the other's. */
+/* What each group of an intercommunicator has found out about the other, and tells it. Combined
+ * with MPI_MAX over signed values, which some MPIs get wrong for unsigned ones. */
 enum {
     FIRST_CONTEXT,
-    UNLINKED,
-    SHORT_OF_MEMORY, /* this and the rest hold 1 + a rank, or 0 */
-    DISSENTERS,
+    DISSENTERS, /* these hold 1 + a rank, or 0 */
     VERDICT_FIELDS = DISSENTERS + NBC_DIGESTS
 };
 
-typedef struct {
-    nbc_poller poller;
-    nbc_comm *comm;
-    enum { DUPLICATING, EXCHANGING, AGREEING } stage;
-    MPI_Request request;
-    MPI_Comm duplicate;
-    int64_t mine[VERDICT_FIELDS], agreed[VERDICT_FIELDS];
+typedef enum { EXCHANGING, MAPPING, BORROWING, DUPLICATING, AGREEING, FAILING, ENDED } stage;
 
-    card own, cards[];
+typedef struct nbc_setup {
+    struct nbc_setup *prev, *next;
+    nbc_comm *comm;
+    stage stage;
+    int result;
+    bool should_share, keeps_cards;
+    int highest_tag;
+    MPI_Comm user, duplicate;
+    MPI_Request collective, duplication;
+    MPI_Request reference; /* an inactive one on `user`, which the program may free meanwhile */
+    int64_t mine[VERDICT_FIELDS], agreed[VERDICT_FIELDS];
+    nbc_card own, cards[];
 } setup;
 
-static int duplicating; /* set-ups at that stage */
+setup *nbc_setups;
 
-static uint64_t node_identity(void)
+static int duplicating; /* set-ups whose duplication is pending */
+static bool misled;     /* ranks that should have shared memory did not */
+static bool world_duplicates;
+
+static nbc_directory peers_of(const setup *s)
 {
-    const int64_t pretended = nbc_settings[NBC_SET_RANKS_PER_NODE];
-    char name[MPI_MAX_PROCESSOR_NAME] = "";
-    int length = 0;
+    return (nbc_directory){&s->own, s->cards};
+}
 
-    PMPI_Get_processor_name(name, &length);
-    return XXH3_64bits(name, (size_t)length) +
-           (uint64_t)(pretended ? nbc_engine.world_rank / pretended : 0);
+static void settle(nbc_comm *comm, int result)
+{
+    comm->phase = result ? NBC_BROKEN : NBC_READY;
+    comm->failure = result;
+    nbc_ops_resume(comm);
+}
+
+/* Returns `result`, whose message the communicator keeps. */
+static int note(nbc_comm *comm, int result)
+{
+    if (result)
+        snprintf(comm->why, sizeof comm->why, "%s", NBC_Last_error());
+    return result;
 }
 
 /* Each range of tags is a power of two of them. */
-static int find_tag_mask(nbc_comm *comm)
+static uint32_t tag_mask_for(int highest_tag)
+{
+    const int64_t tags =
+        nbc_min(nbc_settings[NBC_SET_TAG_RANGE], (highest_tag + 1LL) / NBC_TAG_THIRDS);
+
+    return (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
+}
+
+static int find_tag_mask(nbc_comm *comm, int *highest_tag)
 {
     const int *highest = NULL;
     int found = 0;
-    const int error = PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
-    const int64_t tags = nbc_min(nbc_settings[NBC_SET_TAG_RANGE],
-                                 ((found ? *highest : INT16_MAX) + 1LL) / NBC_TAG_RANGES);
+    const int error = PMPI_Comm_get_attr(nbc_engine.sessions ? comm->user : MPI_COMM_WORLD,
+                                         MPI_TAG_UB, &highest, &found);
 
-    comm->tag_mask = (1U << (63 - __builtin_clzll((uint64_t)tags))) - 1;
+    *highest_tag = found ? *highest : INT16_MAX;
+    comm->tag_mask = tag_mask_for(*highest_tag);
+    return error ? nbc_error_from_mpi(error, "setting up comm") : NBC_OK;
+}
+
+static void borrow_channel(nbc_comm *comm)
+{
+    comm->route.channel = nbc_world->route.channel;
+    comm->route.channel->references++;
+    comm->route.multiplexed = true;
+}
+
+/* ---- With no message ---- */
+
+static uint64_t new_context(void)
+{
+    static uint64_t made;
+
+    made++;
+    return XXH3_64bits_withSeed(&made, sizeof made, nbc_engine.identity) >> 1;
+}
+
+static int set_up_alone(nbc_comm *comm)
+{
+    const nbc_card own = {0};
+
+    comm->route.context = comm->registered ? comm->route.context : new_context();
+    comm->shared_memory = true;
+    comm->tag_mask = tag_mask_for(INT32_MAX);
+    return nbc_peers_lay_route(comm, (nbc_directory){&own, &own});
+}
+
+static int set_up_from_world(nbc_comm *comm)
+{
+    const int result =
+        nbc_world_ranks(comm->user, comm->remote_size, nbc_comm_peers(comm), &comm->route.ranks);
+    const nbc_directory peers = {&nbc_world->cards[nbc_world->rank], nbc_world->cards,
+                                 comm->route.ranks};
+
+    if (result)
+        return result;
+    comm->tag_mask = nbc_world->tag_mask;
+    if (nbc_world->shared_memory)
+        comm->shared_memory = true;
+    else /* they all did in MPI_Init */
+        nbc_peers_have_mapped(comm, peers);
+    if (!comm->shared_memory)
+        borrow_channel(comm);
+    return nbc_peers_lay_route(comm, peers);
+}
+
+/* ---- The stages ---- */
+
+static stage fail(setup *s, int result)
+{
+    s->result = s->result ? s->result : note(s->comm, result);
+    return FAILING;
+}
+
+static stage fail_in_mpi(setup *s, int error, const char *call)
+{
+    return fail(s, nbc_error_from_mpi(error, call));
+}
+
+/* These calls may run the program's attribute callbacks, so they are made without the lock. */
+static int test(MPI_Request *request, bool *done)
+{
+    int flag = *request == MPI_REQUEST_NULL, error = MPI_SUCCESS;
+
+    if (!flag) {
+        nbc_leave();
+        error = PMPI_Test(request, &flag, MPI_STATUS_IGNORE);
+        nbc_enter();
+    }
+    *done = flag || error;
+    if (*done)
+        *request = MPI_REQUEST_NULL;
     return error;
 }
 
-static int exchange_cards(setup *s)
+static stage duplicate(setup *s)
 {
-    static uint64_t proposals;
-    nbc_comm *comm = s->comm;
-    const bool shares =
-        !NBC_SIMULATED && nbc_settings[NBC_SET_SHM] && comm->size + comm->remote_size > 1;
+    MPI_Errhandler handler = nbc_errhandler_suspend(s->user);
 
-    comm->route.comm = s->duplicate;
-    proposals++;
-    s->own.node = node_identity();
-    s->own.context = XXH3_64bits_withSeed(&proposals, sizeof proposals, nbc_engine.identity) >> 1;
-    s->own.shm = shares ? nbc_node_open(nbc_engine.identity) : (nbc_shm_card){0};
-
-    int error = PMPI_Comm_set_errhandler(s->duplicate, MPI_ERRORS_RETURN);
-
-    error = error ? error : find_tag_mask(comm);
-    return error ? error
-                 : PMPI_Iallgather(&s->own, sizeof(card), MPI_BYTE, s->cards, sizeof(card),
-                                   MPI_BYTE, s->duplicate, &s->request);
+    nbc_leave();
+    const int error = PMPI_Comm_idup(s->user, &s->duplicate, &s->duplication);
+    nbc_enter();
+    nbc_errhandler_restore(s->user, handler);
+    if (error) {
+        s->duplicate = MPI_COMM_NULL;
+        s->duplication = MPI_REQUEST_NULL;
+        return fail_in_mpi(s, error, "making a private duplicate of comm");
+    }
+    duplicating += s->duplication != MPI_REQUEST_NULL;
+    return DUPLICATING;
 }
 
-static bool find_placement(const setup *s)
+/* MPIs give a lack of contexts to any of three handlers. Another thread would miss those of the
+ * predefined communicators, so with threads they are suspended only when that is likely. */
+static bool test_duplication(setup *s)
 {
-    nbc_comm *comm = s->comm;
-    int alike = 0;
+    const bool predefined =
+        !nbc_engine.sessions && (!nbc_threaded || nbc_channels + duplicating >= MANY_CHANNELS);
+    MPI_Comm comms[] = {s->user, predefined ? MPI_COMM_WORLD : MPI_COMM_NULL,
+                        predefined ? MPI_COMM_SELF : MPI_COMM_NULL};
+    MPI_Errhandler handlers[NBC_COUNT(comms)];
+    bool done;
 
-    while (!comm->remote_size && alike < comm->size && s->cards[alike].node == s->own.node)
-        alike++;
-    if (comm->remote_size || alike == comm->size)
+    if (s->duplication == MPI_REQUEST_NULL)
         return true;
+    for (int i = 0; i < NBC_COUNT(comms); i++)
+        handlers[i] = nbc_errhandler_suspend(comms[i]);
 
-    uint64_t *labels = malloc((size_t)comm->size * sizeof *labels);
+    const int error = test(&s->duplication, &done);
 
-    for (int rank = 0; labels && rank < comm->size; rank++)
-        labels[rank] = s->cards[rank].node;
-    comm->placement = labels ? nbc_placement_make(labels, comm->size) : NULL;
-    free(labels);
-    return comm->placement;
-}
-
-/* The agreement is also the barrier after which every rank has tried to map its neighbours. All
- * memory is taken before it, so that a shortage fails every rank. */
-static int map_and_agree(setup *s)
-{
-    nbc_comm *comm = s->comm;
-    const card *first = comm->remote_size ? &s->own : &s->cards[0];
-
-    s->mine[FIRST_CONTEXT] = (int64_t)s->cards[0].context;
-    for (int peer = 0; peer < nbc_comm_peers(comm); peer++) {
-        const card *theirs = &s->cards[peer];
-        const bool near = theirs->node == s->own.node && s->own.shm.identity;
-        const nbc_link *link =
-            near ? nbc_node_reach(&theirs->shm, nbc_settings[NBC_SET_SINGLE_COPY]) : NULL;
-
-        for (int i = 0; i < NBC_DIGESTS; i++)
-            if (theirs->digests[i] != first->digests[i])
-                s->mine[DISSENTERS + i] = 1 + peer;
-        if (!(link && link->theirs) && (comm->remote_size || peer != comm->rank))
-            s->mine[UNLINKED] = 1;
+    for (int i = NBC_COUNT(comms); i-- > 0;)
+        nbc_errhandler_restore(comms[i], handlers[i]);
+    duplicating -= done;
+    if (error) {
+        s->duplicate = MPI_COMM_NULL;
+        fail_in_mpi(s, error, "making a private duplicate of comm");
     }
-    if (s->own.shm.identity)
-        comm->route.links = calloc((size_t)nbc_comm_peers(comm), sizeof(nbc_link *));
-    if ((s->own.shm.identity && !comm->route.links) || !find_placement(s))
-        s->mine[SHORT_OF_MEMORY] = 1 + comm->rank;
-    return PMPI_Iallreduce(s->mine, s->agreed, VERDICT_FIELDS, MPI_INT64_T, MPI_MAX, s->duplicate,
-                           &s->request);
+    return done;
 }
 
-/* Two ranks use their link exactly if each has mapped the other, which both can see. */
-static void lay_route(const setup *s)
-{
-    const nbc_comm *comm = s->comm;
-
-    for (int peer = 0; comm->route.links && peer < nbc_comm_peers(comm); peer++) {
-        nbc_link *link = nbc_node_link(&s->cards[peer].shm);
-
-        comm->route.links[peer] = link && nbc_link_confirm(link) ? link : NULL;
-    }
-}
-
-static int culprit(const setup *s, int field)
-{
-    return (int)nbc_max(s->mine[field], s->agreed[field]) - 1;
-}
-
-static int conclude(const setup *s)
+static stage conclude(setup *s)
 {
     static const char *const subjects[NBC_DIGESTS] = {
         [NBC_DIGEST_RULES] =
@@ -161,113 +221,276 @@ static int conclude(const setup *s)
     };
     nbc_comm *comm = s->comm;
 
-    for (int i = 0; i < NBC_DIGESTS; i++)
-        if (culprit(s, DISSENTERS + i) >= 0)
-            return nbc_error(NBC_MISMATCH, "rank %d has other %s", culprit(s, DISSENTERS + i),
-                             subjects[i]);
-    if (culprit(s, SHORT_OF_MEMORY) >= 0)
-        return nbc_error(NBC_OOR, "setting up comm: rank %d is out of memory",
-                         culprit(s, SHORT_OF_MEMORY));
-    comm->route.context = (uint64_t)s->mine[FIRST_CONTEXT] + (uint64_t)s->agreed[FIRST_CONTEXT];
-    comm->shared_memory = !s->mine[UNLINKED] && !s->agreed[UNLINKED];
-    lay_route(s);
-    return NBC_OK;
-}
+    for (int i = 0; i < NBC_DIGESTS; i++) {
+        const int culprit = (int)nbc_max(s->mine[DISSENTERS + i], s->agreed[DISSENTERS + i]) - 1;
 
-static void settle(nbc_comm *comm, int result)
-{
-    comm->phase = result ? NBC_BROKEN : NBC_READY;
-    comm->failure = result;
-    if (result)
-        snprintf(comm->why, sizeof comm->why, "%s", NBC_Last_error());
-    nbc_ops_resume(comm);
-}
-
-static void end(setup *s, int result)
-{
-    nbc_poller_remove(&s->poller);
-    nbc_in_flight--;
-    settle(s->comm, result);
-    nbc_comm_release(s->comm);
-    free(s);
-}
-
-static int test(setup *s, int *done)
-{
-    *done = s->request == MPI_REQUEST_NULL;
-    return *done ? MPI_SUCCESS : PMPI_Test(&s->request, done, MPI_STATUS_IGNORE);
-}
-
-static bool advance(nbc_poller *poller)
-{
-    setup *s = NBC_OWNER(poller, setup, poller);
-    int done = 0, error = test(s, &done);
-
-    if (!error && !done)
-        return false;
-    duplicating -= s->stage == DUPLICATING;
-    if (!error && s->stage == AGREEING) {
-        end(s, conclude(s));
-        return true;
+        if (culprit >= 0)
+            return fail(s, nbc_error(NBC_MISMATCH, "rank %d has other %s", culprit, subjects[i]));
     }
-    if (!error)
-        error = s->stage++ == DUPLICATING ? exchange_cards(s) : map_and_agree(s);
-    if (error)
-        end(s, nbc_error_from_mpi(error, "setting up comm"));
-    return true;
+    comm->route.context = (uint64_t)s->mine[FIRST_CONTEXT] + (uint64_t)s->agreed[FIRST_CONTEXT];
+
+    const size_t bytes = (size_t)comm->size * sizeof(nbc_card);
+    const int result = nbc_peers_lay_route(comm, peers_of(s));
+
+    if (result)
+        return fail(s, result);
+    if (s->keeps_cards && !(comm->cards = malloc(bytes)))
+        return fail(s, nbc_error_from_fault(NBC_FAULT_MEMORY, "setting up comm"));
+    if (s->keeps_cards)
+        memcpy(comm->cards, s->cards, bytes);
+    return ENDED;
 }
 
-/* Duplication runs the program's attribute callbacks, so it holds no lock. */
-static int duplicate(setup *s, MPI_Comm user)
+static stage await_cards(setup *s)
 {
-    nbc_backoff backoff = {0};
-    int done = NBC_IDUP_IS_SAFE;
+    const nbc_card *first = s->comm->remote_size ? &s->own : &s->cards[0];
+    bool done;
+    const int error = test(&s->collective, &done);
+
+    if (error || !done)
+        return error ? fail_in_mpi(s, error, "setting up comm") : EXCHANGING;
+    s->mine[FIRST_CONTEXT] = (int64_t)s->cards[0].context;
+    for (int peer = 0; peer < nbc_comm_peers(s->comm); peer++)
+        for (int i = 0; i < NBC_DIGESTS; i++)
+            if (s->cards[peer].digests[i] != first->digests[i])
+                s->mine[DISSENTERS + i] = 1 + peer;
+    nbc_peers_map(s->comm, peers_of(s));
+    return MAPPING;
+}
+
+/* All ranks decide alike, from the cards and from what they have mapped. */
+static stage await_mappings(setup *s)
+{
+    nbc_comm *comm = s->comm;
+    bool any_duplicates = comm->remote_size, all_can_borrow = true;
+
+    if (!nbc_peers_have_mapped(comm, peers_of(s)))
+        return MAPPING;
+    misled |= s->should_share && !comm->shared_memory;
+    for (int peer = 0; peer < nbc_comm_peers(comm); peer++) {
+        any_duplicates |= s->cards[peer].duplicates;
+        all_can_borrow &= s->cards[peer].has_world_channel;
+    }
+    if (any_duplicates || !(comm->shared_memory || all_can_borrow))
+        return s->own.duplicates ? DUPLICATING : duplicate(s);
+    return comm->shared_memory ? conclude(s) : BORROWING;
+}
+
+static stage await_world(setup *s)
+{
+    if (nbc_world && nbc_world->phase == NBC_SETTING_UP)
+        return BORROWING;
+    if (!nbc_world || !nbc_world->route.channel)
+        return fail(s, nbc_error(NBC_MPI_ERROR, "the set-up of MPI_COMM_WORLD has failed"));
+    borrow_channel(s->comm);
+    return conclude(s);
+}
+
+static stage await_duplicate(setup *s)
+{
+    nbc_comm *comm = s->comm;
+
+    if (!test_duplication(s))
+        return DUPLICATING;
+    if (s->result)
+        return FAILING;
+    if (!(comm->route.channel = nbc_channel_new(nbc_comm_peers(comm), s->highest_tag)))
+        return fail(s, nbc_error_from_fault(NBC_FAULT_MEMORY, "setting up comm"));
+
+    MPI_Comm own = comm->route.channel->comm = s->duplicate;
+    int error = PMPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
+
+    nbc_channels++;
+    free(comm->route.ranks); /* in its own channel they are the same */
+    comm->route.ranks = NULL;
+    s->duplicate = MPI_COMM_NULL;
+    if (!error && comm->remote_size)
+        error = PMPI_Iallreduce(s->mine, s->agreed, VERDICT_FIELDS, MPI_INT64_T, MPI_MAX, own,
+                                &s->collective);
+    return error ? fail_in_mpi(s, error, "setting up comm") : AGREEING;
+}
+
+static stage await_verdict(setup *s)
+{
+    bool done;
+    const int error = test(&s->collective, &done);
+
+    return error ? fail_in_mpi(s, error, "setting up comm") : done ? conclude(s) : AGREEING;
+}
+
+/* MPI must have done with our memory. */
+static stage await_requests(setup *s)
+{
+    bool done;
+
+    test(&s->collective, &done);
+    return done && test_duplication(s) ? ENDED : FAILING;
+}
+
+static const struct {
+    stage (*advance)(setup *s);
+    const char *awaited;
+} stages[] = {
+    [EXCHANGING] = {await_cards, "every rank's first call on the communicator"},
+    [MAPPING] = {await_mappings, "the ranks of this node to map one another's memory"},
+    [BORROWING] = {await_world, "the set-up of MPI_COMM_WORLD"},
+    [DUPLICATING] = {await_duplicate, "MPI_Comm_idup to make a private duplicate"},
+    [AGREEING] = {await_verdict, "the other group's verdict"},
+    [FAILING] = {await_requests, "MPI's requests to end after a failure"},
+};
+
+static void end(setup *s)
+{
+    nbc_work_ended();
+    settle(s->comm, s->result);
+    nbc_comm_release(s->comm);
+    nbc_leave();
+    if (s->duplicate != MPI_COMM_NULL && !NBC_FREE_MINDS_STRAYS)
+        PMPI_Comm_free(&s->duplicate);
+    if (s->reference != MPI_REQUEST_NULL)
+        PMPI_Request_free(&s->reference);
+    free(s);
+    nbc_enter();
+}
+
+/* A test may advance all of MPI's pending collectives, so a pass stops at the first set-up that has
+ * to wait, and the next begins after it. One thread at a time is here, as it suspends handlers. */
+bool nbc_setups_advance(void)
+{
+    static bool advancing;
+    bool moved = false;
+
+    for (bool waits = advancing; nbc_setups && !waits;) {
+        setup *s = nbc_setups;
+        const stage before = s->stage;
+
+        advancing = true;
+        s->stage = stages[before].advance(s);
+        advancing = false;
+        waits = s->stage == before;
+        moved |= !waits;
+        if (waits || s->stage == ENDED)
+            DL_DELETE(nbc_setups, s);
+        if (waits)
+            DL_APPEND(nbc_setups, s);
+        if (s->stage == ENDED)
+            end(s);
+        else
+            s->comm->awaited = stages[s->stage].awaited;
+        waits |= advancing;
+    }
+    return moved;
+}
+
+/* ---- The beginning ---- */
+
+/* While MPI_COMM_WORLD's set-up goes on, only its own ranks may come to depend on it. */
+static bool world_has_channel(const nbc_comm *comm)
+{
+    if (!nbc_world || comm == nbc_world || comm->remote_size || NBC_SIMULATED)
+        return false;
+    return nbc_world->phase == NBC_SETTING_UP ? world_duplicates && comm->size == nbc_world->size
+                                              : nbc_world->route.channel != NULL;
+}
+
+/* A duplication is in step with the program's own collectives only if it begins in the first call.
+ * Where that call must not wait for the cards, a rank goes by what it expects them to say. */
+static int plan(setup *s)
+{
+    nbc_comm *comm = s->comm;
+    const bool could_borrow = world_has_channel(comm);
+    const bool could_share =
+        !comm->remote_size && !misled && s->own.shm.identity && nbc_job_should_share_memory();
+    const int result = (could_borrow || could_share) && !nbc_engine.sessions
+                           ? nbc_world_ranks(s->user, false, comm->size, &comm->route.ranks)
+                           : NBC_OK;
+
+    s->should_share = could_share && (comm->route.ranks || nbc_engine.sessions);
+    s->own.has_world_channel = could_borrow && comm->route.ranks;
+    s->own.duplicates = NBC_IDUP_IS_SAFE && !s->should_share && !s->own.has_world_channel;
+    return result;
+}
+
+static stage exchange_cards(setup *s)
+{
+    nbc_comm *comm = s->comm;
+    const bool has_copy = s->duplicate != MPI_COMM_NULL;
+    int result = find_tag_mask(comm, &s->highest_tag), error = MPI_SUCCESS;
+
+    s->own.duplicates = has_copy;
+    if (result || (!has_copy && (result = plan(s))))
+        return fail(s, result);
+    if (NBC_IDUP_IS_SAFE && !has_copy)
+        error = PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, s->user, &s->reference);
+    if (error ||
+        (error = PMPI_Iallgather(&s->own, sizeof(nbc_card), MPI_BYTE, s->cards, sizeof(nbc_card),
+                                 MPI_BYTE, has_copy ? s->duplicate : s->user, &s->collective)))
+        return fail_in_mpi(s, error, "setting up comm");
+    if (has_copy || !s->own.duplicates)
+        return EXCHANGING;
 
     /* MPICH finds contexts for two duplications at a time. A third on a group of one rank retries
      * for ever, with no progress that could let the others end. */
-    while (s->comm->size == 1 && duplicating > 1)
+    for (nbc_backoff backoff = {0}; comm->size == 1 && duplicating > 1;)
         nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
-    nbc_unlock();
-    int error = PMPI_Comm_idup(user, &s->duplicate, &s->request);
-    nbc_lock();
-    while (!error && !done && !(error = test(s, &done)) && !done)
+    world_duplicates |= comm == nbc_world;
+    return duplicate(s) == FAILING ? FAILING : EXCHANGING;
+}
+
+static void begin_exchange(nbc_comm *comm, MPI_Comm copy)
+{
+    setup *s = calloc(1, sizeof *s + (size_t)nbc_comm_peers(comm) * sizeof(nbc_card));
+
+    if (!s) {
+        settle(comm, note(comm, nbc_error_from_fault(NBC_FAULT_MEMORY, "setting up comm")));
+        return;
+    }
+    s->comm = comm;
+    s->user = comm->user;
+    s->duplicate = copy;
+    s->keeps_cards = copy != MPI_COMM_NULL;
+    s->collective = s->duplication = s->reference = MPI_REQUEST_NULL;
+    s->own.context = new_context();
+    nbc_card_locate(&s->own, comm);
+    nbc_settings_digest(&comm->options, s->own.digests);
+    comm->phase = NBC_SETTING_UP;
+    comm->awaited = stages[EXCHANGING].awaited;
+    comm->references++;
+    s->stage = exchange_cards(s);
+    DL_APPEND(nbc_setups, s);
+    nbc_work_began(true);
+}
+
+static void wait_for(const nbc_comm *comm)
+{
+    for (nbc_backoff backoff = {0}; comm->phase == NBC_SETTING_UP;)
         nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
-    return error;
 }
 
 void nbc_setup_begin(nbc_comm *comm)
 {
-    setup *s = calloc(1, sizeof *s + (size_t)nbc_comm_peers(comm) * sizeof(card));
-
-    if (!s) {
-        settle(comm, nbc_error_from_fault(NBC_FAULT_MEMORY, "setting up comm"));
-        return;
-    }
-    s->comm = comm;
-    nbc_settings_digest(&comm->options, s->own.digests);
-    comm->phase = NBC_SETTING_UP;
-    comm->references++;
-    s->duplicate = comm->route.comm;
-    s->request = MPI_REQUEST_NULL;
-
-    const int error = s->duplicate == MPI_COMM_NULL ? duplicate(s, comm->user) : MPI_SUCCESS;
-
-    s->poller.advance = advance;
-    nbc_poller_add(&s->poller);
-    nbc_work_began();
-    if (error)
-        end(s, nbc_error_from_mpi(error, "MPI_Comm_idup"));
+    if (comm->size + comm->remote_size == 1)
+        settle(comm, note(comm, set_up_alone(comm)));
+    else if (comm->registered && nbc_world)
+        settle(comm, note(comm, set_up_from_world(comm)));
     else
-        duplicating++;
+        begin_exchange(comm, MPI_COMM_NULL);
+    if (!NBC_IDUP_IS_SAFE)
+        wait_for(comm);
 }
 
 int nbc_setup_finish(nbc_comm *comm)
 {
-    nbc_backoff backoff = {0};
-
     if (comm->phase == NBC_UNUSED)
         nbc_setup_begin(comm);
-    while (comm->phase == NBC_SETTING_UP)
-        nbc_wait_step(&backoff, NBC_NO_CALLBACKS);
+    wait_for(comm);
     return comm->failure ? nbc_error(comm->failure, "%s", comm->why) : NBC_OK;
+}
+
+int nbc_setup_world(nbc_comm *world, MPI_Comm copy)
+{
+    if (world->phase != NBC_UNUSED)
+        return nbc_error(NBC_INVALID_PARAM, "MPI_COMM_WORLD is set up already");
+    begin_exchange(world, copy);
+    return nbc_setup_finish(world);
 }

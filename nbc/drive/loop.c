@@ -5,6 +5,16 @@
 static nbc_backoff backoff;
 static uint64_t operations; /* as of the last turn */
 
+static void (*programs_wake)(void *arg);
+static _Thread_local bool waking; /* and so this thread holds the lock */
+
+static void wake_loop(void *arg)
+{
+    waking = true;
+    programs_wake(arg);
+    waking = false;
+}
+
 int NBC_Loop_attach(void (*wake)(void *arg), void *arg)
 {
     int result = NBC_OK;
@@ -15,7 +25,8 @@ int NBC_Loop_attach(void (*wake)(void *arg), void *arg)
     } else if (nbc_loop_driver.wake) {
         result = nbc_error(NBC_INVALID_PARAM, "a loop is attached already");
     } else {
-        nbc_loop_driver = (nbc_driver){wake, arg, .resting = true};
+        programs_wake = wake;
+        nbc_loop_driver = (nbc_driver){wake_loop, arg, .resting = true};
         if (nbc_has_work(NBC_FROM_LOOP))
             nbc_rouse(&nbc_loop_driver);
     }
@@ -25,14 +36,16 @@ int NBC_Loop_attach(void (*wake)(void *arg), void *arg)
 
 int NBC_Loop_detach(void)
 {
-    nbc_enter();
+    if (!waking)
+        nbc_enter();
 
     const int result =
         nbc_loop_driver.wake ? NBC_OK : nbc_error(NBC_INVALID_PARAM, "no loop is attached");
 
     nbc_loop_driver = (nbc_driver){0};
     nbc_rouse(&nbc_thread_driver); /* callbacks that are due are its job again */
-    nbc_leave();
+    if (!waking)
+        nbc_leave();
     return nbc_return("NBC_Loop_detach", result);
 }
 

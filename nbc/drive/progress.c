@@ -1,6 +1,7 @@
 #include "nbc/drive/progress.h"
 
 #include "nbc/core/engine.h"
+#include "nbc/core/setup.h"
 #include "nbc/watch/stall.h"
 
 #include <sched.h>
@@ -11,10 +12,14 @@ enum {
     YIELDING = 2 * NBC_MILLISECOND, /* outlasts MPI's long copies, in which we see nothing move */
     LONGEST_NAP = NBC_MILLISECOND,
     NAP_SHARE = 16, /* a nap adds at most this fraction to the wait so far */
+    SPINS_PER_MPI_TURN = 4,
     DRAIN_SECONDS = 5,
 };
 
-int nbc_in_flight, nbc_waiters;
+atomic_int nbc_in_flight;
+int nbc_waiters;
+uint64_t nbc_passes;
+_Thread_local bool nbc_advancing_mpi;
 nbc_driver nbc_thread_driver, nbc_loop_driver;
 
 static nbc_op *first_due, *last_due;
@@ -88,25 +93,53 @@ NBC_OUTLINED static bool call_back(nbc_pass_kind kind)
 
 bool nbc_has_work(nbc_pass_kind kind)
 {
-    return nbc_in_flight > 0 || may_call_back(kind);
+    return nbc_busy() || may_call_back(kind);
 }
 
 bool nbc_pass(nbc_pass_kind kind)
 {
-    bool moved = pollers && advance_pollers();
+    bool moved = nbc_setups && nbc_setups_advance();
 
+    nbc_passes++;
+    moved |= pollers && advance_pollers();
     moved |= nbc_run_pass();
     return (may_call_back(kind) && call_back(kind)) || moved;
 }
 
-/* A peer may be held up by the program's own messages, which only MPI calls advance. A probe
- * takes nothing away. On MPI_COMM_SELF, MPICH would answer it without advancing anything. */
-static void use_idle_moment(void)
+bool nbc_background_pass(void)
 {
-    int found;
+    const bool moved = (pollers && advance_pollers()) | nbc_run_pass();
 
-    if (nbc_engine.running)
-        PMPI_Iprobe(nbc_engine.world_rank, INT16_MAX, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    if (!moved)
+        nbc_stall_watch();
+    return moved;
+}
+
+void nbc_advance_mpi(void)
+{
+    int flag;
+
+    nbc_advancing_mpi = true;
+    if (NBC_SIMULATED) /* where this lets time go by */
+        PMPI_Iprobe(nbc_engine.world_rank, INT16_MAX, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
+    else
+        PMPI_Request_get_status(nbc_engine.never, &flag, MPI_STATUS_IGNORE);
+    nbc_advancing_mpi = false;
+}
+
+/* A peer may be held up by the program's own messages, which only MPI calls advance. */
+void nbc_give_mpi_a_turn(void)
+{
+    if (!nbc_engine.running || (nbc_engine.never == MPI_REQUEST_NULL && !NBC_SIMULATED))
+        return;
+    if (nbc_engine
+            .sessions) { /* another thread could free the request with the last communicator */
+        nbc_advance_mpi();
+        return;
+    }
+    nbc_leave();
+    nbc_advance_mpi();
+    nbc_enter();
 }
 
 bool nbc_poll(nbc_pass_kind kind)
@@ -116,7 +149,9 @@ bool nbc_poll(nbc_pass_kind kind)
     if (!moved && NBC_SIMULATED && nbc_run_await(false))
         return nbc_pass(kind);
     if (!moved)
-        use_idle_moment();
+        nbc_give_mpi_a_turn();
+    if (ndue > 0 && kind == NBC_FROM_CALLER && nbc_loop_driver.wake)
+        nbc_loop_driver.wake(nbc_loop_driver.arg); /* so that one that was closed can say so */
     nbc_stall_watch();
     return moved;
 }
@@ -137,7 +172,7 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
 
     const int64_t idle = nbc_now() - backoff->idle_since;
 
-    if (idle >= YIELDING)
+    if (idle >= YIELDING && !backoff->for_mpi)
         return nbc_min(LONGEST_NAP, idle / NAP_SHARE);
     nbc_unlock();
     sched_yield();
@@ -147,10 +182,13 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
 
 void nbc_wait_step(nbc_backoff *backoff, nbc_pass_kind kind)
 {
-    if (NBC_SIMULATED && (nbc_pass(kind) || nbc_run_await(!pollers)))
+    if (NBC_SIMULATED && (nbc_pass(kind) || nbc_run_await(!pollers && !nbc_setups)))
         return;
     nbc_waiters++;
-    if (backoff->idle_passes > 0)
+    if (backoff->for_mpi && backoff->idle_passes < SPINS &&
+        backoff->idle_passes % SPINS_PER_MPI_TURN == 0)
+        nbc_give_mpi_a_turn();
+    else if (backoff->idle_passes > 0)
         nbc_run_linger();
 
     const int64_t nap = nbc_paced_pass(backoff, kind);

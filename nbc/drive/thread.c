@@ -91,30 +91,40 @@ static void pin(int64_t core)
                  (int)core, strerror(error));
 }
 
-void nbc_thread_start(void)
+int nbc_thread_create(pthread_t *created, const char *name, void *(*work)(void *), void *arg)
 {
     sigset_t all, callers;
 
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+
+    const int error = pthread_create(created, NULL, work, arg);
+
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (!error)
+        pthread_setname_np(*created, name);
+    return error;
+}
+
+void nbc_thread_start(bool allowed)
+{
     if (nbc_settings[NBC_SET_PROGRESS] != NBC_PROGRESS_THREAD)
         return;
-    if (!nbc_threaded) {
+    if (!allowed) {
         nbc_warn(
             "NBC_PROGRESS=thread needs MPI_Init_thread with MPI_THREAD_MULTIPLE; polling instead");
         return;
     }
     nbc_thread_driver.wake = wake;
-    sigfillset(&all); /* the program's signals are not ours to take */
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
 
-    const int error = pthread_create(&thread, NULL, serve, NULL);
+    const int error = nbc_thread_create(&thread, "nbc-progress", serve, NULL);
 
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (error) {
+        nbc_thread_driver.wake = NULL;
         nbc_warn("the progress thread cannot start (%s); polling instead", strerror(error));
         return;
     }
     started = true;
-    pthread_setname_np(thread, "nbc-progress");
     if (nbc_settings[NBC_SET_PROGRESS_CORE] >= 0)
         pin(nbc_settings[NBC_SET_PROGRESS_CORE]);
 }

@@ -2,22 +2,36 @@
 #include <nbc_uv.h>
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
-typedef struct {
+typedef struct hook {
     uv_idle_t idle;
     uv_timer_t timer;
     uv_async_t async;
     _Atomic(uv_thread_t) thread; /* the last on which the loop was seen */
+    struct hook *next_kept;
     int open_handles;
+    atomic_bool
+        abandoned; /* the program has closed our handles, so the library no longer calls us */
 } hook;
 
 static _Atomic(hook *) attached;
 
 static void on_idle(uv_idle_t *idle);
 
+/* A program may close all of a loop's handles, as with uv_walk, and then the loop itself. */
+static bool is_closed(const hook *h)
+{
+    return uv_is_closing((const uv_handle_t *)&h->idle) ||
+           uv_is_closing((const uv_handle_t *)&h->timer) ||
+           uv_is_closing((const uv_handle_t *)&h->async);
+}
+
 static void resume(hook *h)
 {
+    if (is_closed(h))
+        return;
     uv_timer_stop(&h->timer);
     uv_idle_start(&h->idle, on_idle);
 }
@@ -40,7 +54,7 @@ static void on_idle(uv_idle_t *idle)
 
     const int delay = NBC_Loop_turn();
 
-    if (delay == 0 || uv_is_closing((uv_handle_t *)idle)) /* a callback may have detached */
+    if (delay == 0 || is_closed(h)) /* a callback may have detached */
         return;
     uv_idle_stop(idle);
     if (delay > 0)
@@ -54,10 +68,14 @@ static void wake(void *arg)
     hook *h = arg;
     const uv_thread_t self = uv_thread_self(), owner = h->thread;
 
-    if (uv_thread_equal(&self, &owner))
+    if (is_closed(h)) {
+        h->abandoned = true;
+        NBC_Loop_detach();
+    } else if (uv_thread_equal(&self, &owner)) {
         resume(h);
-    else
+    } else {
         uv_async_send(&h->async);
+    }
 }
 
 static void on_close(uv_handle_t *handle)
@@ -68,16 +86,35 @@ static void on_close(uv_handle_t *handle)
         free(h);
 }
 
+/* When the program's own uv_close ends, nobody tells us, so such a hook is kept until the exit. */
 static void close_hook(hook *h)
 {
+    static hook *kept;
+    uv_handle_t *handles[] = {(uv_handle_t *)&h->idle, (uv_handle_t *)&h->timer,
+                              (uv_handle_t *)&h->async};
+
     h->open_handles = 3;
-    uv_close((uv_handle_t *)&h->idle, on_close);
-    uv_close((uv_handle_t *)&h->timer, on_close);
-    uv_close((uv_handle_t *)&h->async, on_close);
+    if (is_closed(h)) {
+        h->next_kept = kept;
+        kept = h;
+    }
+    for (int i = 0; i < 3; i++)
+        if (!uv_is_closing(handles[i]))
+            uv_close(handles[i], on_close);
+}
+
+static void detach(hook *h)
+{
+    if (!h->abandoned)
+        NBC_Loop_detach();
+    attached = NULL;
+    close_hook(h);
 }
 
 int NBC_Uv_attach(uv_loop_t *loop)
 {
+    if (loop && attached && is_closed(attached))
+        detach(attached);
     if (!loop || attached)
         return NBC_Set_error(NBC_INVALID_PARAM, __func__,
                              loop ? "a loop is attached already" : "loop is NULL");
@@ -94,6 +131,7 @@ int NBC_Uv_attach(uv_loop_t *loop)
     uv_timer_init(loop, &h->timer);
     h->idle.data = h->timer.data = h->async.data = h;
     atomic_init(&h->thread, uv_thread_self());
+    atomic_init(&h->abandoned, false);
 
     const int result = NBC_Loop_attach(wake, h);
 
@@ -110,8 +148,6 @@ int NBC_Uv_detach(uv_loop_t *loop)
 
     if (!h || h->idle.loop != loop)
         return NBC_Set_error(NBC_INVALID_PARAM, __func__, "loop is not attached");
-    NBC_Loop_detach();
-    attached = NULL;
-    close_hook(h);
+    detach(h);
     return NBC_OK;
 }

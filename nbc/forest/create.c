@@ -142,8 +142,10 @@ static int end(draft *d, const char *call, int result, NBC_Forest *forest)
         nbc_enter();
         if ((result = nbc_comm_of(d->comm, &d->forest->comm)))
             d->forest->comm = NULL;
-        else
+        if (d->forest->comm) {
             d->forest->comm->references++;
+            d->forest->number = d->forest->comm->sequence[false].next;
+        }
         nbc_leave();
     }
     if (result && d->forest)

@@ -76,6 +76,7 @@ typedef struct nbc_plan {
 struct NBC_Forest_object {
     nbc_binding binding;
     nbc_comm *comm;
+    uint64_t number; /* the same on all ranks, and on no other forest of `comm` */
     int nroots;
     nbc_forest_side sides[2];
     bool shared_roots;  /* some root has several leaves */

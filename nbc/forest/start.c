@@ -54,6 +54,11 @@ static int bind_plan(nbc_op *op, const forest_args *a, nbc_plan_key *key)
     op->sched = nbc_sched_retain(plan->sched);
     op->binding = &f->binding;
     op->binding->references++;
+    if (op->signatures)
+        op->facts = (nbc_call_facts){
+            NBC_FOREST_CALL + (int)a->call, .reduces = !key->replaces, .forest = f->number,
+            .unit = nbc_signature_repeat(key->units->element->signature,
+                                         key->units->count * key->units->element->size)};
     nbc_traffic_add(&f->traffic, &plan->sched->traffic);
     return NBC_OK;
 }

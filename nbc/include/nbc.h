@@ -321,8 +321,8 @@ NBC_PUBLIC int NBC_Get_counter(int counter, uint64_t *value);
  * only inside NBC_Loop_turn. */
 
 /* `wake` asks for a turn when the last one did not ask for another at once. It is called from any
- * thread with the library's lock held, so it must not call the library. A second loop is refused.
- */
+ * thread with the library's lock held, so it must not call the library, but for NBC_Loop_detach.
+ * A second loop is refused. */
 NBC_PUBLIC int NBC_Loop_attach(void (*wake)(void *arg), void *arg);
 NBC_PUBLIC int NBC_Loop_detach(void);
 

@@ -14,7 +14,8 @@ extern "C" {
  * attached at a time. */
 NBC_PUBLIC int NBC_Uv_attach(uv_loop_t *loop);
 
-/* Returns pending callbacks to polling. After one more uv_run, the loop can be closed. */
+/* Returns pending callbacks to polling. After one more uv_run, the loop can be closed.
+ * Closing all of its handles, as with uv_walk, detaches it too; this call is then optional. */
 NBC_PUBLIC int NBC_Uv_detach(uv_loop_t *loop);
 
 #ifdef __cplusplus

@@ -1,74 +1,65 @@
 /* The collectives, from their one description. */
-#include "nbc/mpi/layer.h"
-
-#include "sched/mpi_traits.h"
+#include "nbc/mpi/requests.h"
 
 #include <nbc_calls.h>
 
-static inline int launch(const char *name, MPI_Comm comm, bool persistent, const nbc_call *call,
-                         NBC_Handle *handle)
+enum { HAND_BACK = -1 }; /* no error code of MPI's is negative */
+
+static inline int run(const char *name, MPI_Comm comm, const nbc_call *call)
 {
-    return layer_on ? NBC_Layer_launch(name, comm, persistent, call, handle) : NBC_NOT_IMPLEMENTED;
+    const int result = layer_on ? NBC_Layer_run(name, comm, call) : layer_pass_by();
+
+    return result == NBC_NOT_IMPLEMENTED ? HAND_BACK : layer_raise(comm, result);
 }
 
-static inline int hand_out(int result, NBC_Handle handle, bool persistent, MPI_Comm comm,
-                           const nbc_call *call, MPI_Request *request)
+static inline int start(const char *name, MPI_Comm comm, nbc_form form, const nbc_call *call,
+                        MPI_Request *request)
 {
+    NBC_Handle handle = NBC_REQUEST_NULL;
+    bool user_op = false;
+    const int result = layer_on && request
+                           ? NBC_Layer_launch(name, comm, form, call, &handle, &user_op)
+                           : layer_pass_by();
+
+    if (result == NBC_NOT_IMPLEMENTED)
+        return HAND_BACK;
     *request = MPI_REQUEST_NULL;
     return result ? layer_raise(comm, result)
-                  : token_issue(handle, persistent, comm, call, request);
-}
-
-static inline int finish(int result, NBC_Handle handle, MPI_Comm comm)
-{
-    result = result ? result : PNBC_Wait(&handle, MPI_STATUS_IGNORE);
-    return result ? layer_raise(comm, result) : MPI_SUCCESS;
+                  : layer_request_issue(handle, form == NBC_PERSISTENT, comm, user_op ? call : NULL,
+                                        request);
 }
 
 #define PASS(kind, name, field) name,
 
-/* Declares `call`, `handle` and `result`. */
-#define LAUNCH(entry, name, FIELD, persistent, info) \
-    nbc_call call;                                   \
-    NBC_Handle handle = NBC_REQUEST_NULL;            \
-    nbc_call_init(&call, NBC_ID_##name, info);       \
-    NBC_ARGS_##name(FIELD);                          \
-    const int result = launch(#entry, comm, persistent, &call, &handle)
-
-/* A blocking call that is handed back must keep our operations going. Blocking and nonblocking
- * calls do not match, so all ranks use the latter, whether they have any or not. */
-#define BLOCKING(entry, nonblocking, name, PARAMETER, FIELD)                                 \
-    NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm)                           \
-    {                                                                                        \
-        MPI_Request request = MPI_REQUEST_NULL;                                              \
-        LAUNCH(entry, name, FIELD, false, MPI_INFO_NULL);                                    \
-        return result != NBC_NOT_IMPLEMENTED ? finish(result, handle, comm)                  \
-               : layer_on ? layer_wait(P##nonblocking(NBC_ARGS_##name(PASS) comm, &request), \
-                                       &request, MPI_STATUS_IGNORE)                          \
-                          : P##entry(NBC_ARGS_##name(PASS) comm);                            \
+/* The body of an entry point: `attempt` is given `call`, and if it declines, the function that the
+ * program called gets the arguments, which end in the rest. */
+#define SERVE(entry, name, FIELD, info, attempt, ...)                                    \
+    {                                                                                    \
+        nbc_call call;                                                                   \
+        nbc_call_init(&call, NBC_ID_##name, info);                                       \
+        call.from_mpi = true;                                                            \
+        NBC_ARGS_##name(FIELD);                                                          \
+        const int error = attempt;                                                       \
+        return error == HAND_BACK ? P##entry(NBC_ARGS_##name(PASS) __VA_ARGS__) : error; \
     }
+
+#define BLOCKING(entry, name, PARAMETER, FIELD)                    \
+    NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm) \
+        SERVE(entry, name, FIELD, MPI_INFO_NULL, run(#entry, comm, &call), comm)
 
 #define NONBLOCKING(entry, name, PARAMETER, FIELD)                                       \
     NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Request *request) \
-    {                                                                                    \
-        LAUNCH(entry, name, FIELD, false, MPI_INFO_NULL);                                \
-        return result != NBC_NOT_IMPLEMENTED                                             \
-                   ? hand_out(result, handle, false, comm, &call, request)               \
-                   : P##entry(NBC_ARGS_##name(PASS) comm, request);                      \
-    }
+        SERVE(entry, name, FIELD, MPI_INFO_NULL,                                         \
+              start(#entry, comm, NBC_NONBLOCKING, &call, request), comm, request)
 
-#define PERSISTENT(entry, name, PARAMETER, FIELD)                                 \
-    NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Info info, \
-                         MPI_Request *request)                                    \
-    {                                                                             \
-        LAUNCH(entry, name, FIELD, true, info);                                   \
-        return result != NBC_NOT_IMPLEMENTED                                      \
-                   ? hand_out(result, handle, true, comm, &call, request)         \
-                   : P##entry(NBC_ARGS_##name(PASS) comm, info, request);         \
-    }
+#define PERSISTENT(entry, name, PARAMETER, FIELD)                                                  \
+    NBC_PUBLIC int entry(NBC_ARGS_##name(PARAMETER) MPI_Comm comm, MPI_Info info,                  \
+                         MPI_Request *request)                                                     \
+        SERVE(entry, name, FIELD, info, start(#entry, comm, NBC_PERSISTENT, &call, request), comm, \
+              info, request)
 
-#define TWO_FORMS(name, Name)                                             \
-    BLOCKING(MPI_##Name, MPI_I##name, name, NBC_C_PARAMETER, NBC_C_FIELD) \
+#define TWO_FORMS(name, Name)                                \
+    BLOCKING(MPI_##Name, name, NBC_C_PARAMETER, NBC_C_FIELD) \
     NONBLOCKING(MPI_I##name, name, NBC_C_PARAMETER, NBC_C_FIELD)
 
 NBC_MPI_CALLS(TWO_FORMS)
@@ -96,9 +87,9 @@ NBC_MPI_CALLS(PERSISTENT_FORM)
 #define WIDE_PARAMETER(kind, name, field) PICK(SECOND, WIDE_##name, NBC_C_##kind) name,
 #define WIDE_FIELD(kind, name, field) call.PICK(THIRD, WIDE_##name, , field) = name;
 
-#define LARGE_FORMS(name, Name)                                                 \
-    BLOCKING(MPI_##Name##_c, MPI_I##name##_c, name, WIDE_PARAMETER, WIDE_FIELD) \
-    NONBLOCKING(MPI_I##name##_c, name, WIDE_PARAMETER, WIDE_FIELD)              \
+#define LARGE_FORMS(name, Name)                                    \
+    BLOCKING(MPI_##Name##_c, name, WIDE_PARAMETER, WIDE_FIELD)     \
+    NONBLOCKING(MPI_I##name##_c, name, WIDE_PARAMETER, WIDE_FIELD) \
     PERSISTENT(MPI_##Name##_init_c, name, WIDE_PARAMETER, WIDE_FIELD)
 
 NBC_COUNTED_CALLS(LARGE_FORMS)

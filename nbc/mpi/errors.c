@@ -19,7 +19,12 @@ static int class_of_argument(const char *message)
     return MPI_ERR_ARG;
 }
 
-int layer_raise(MPI_Comm comm, int result)
+static MPI_Comm owner_of_errors(MPI_Comm comm)
+{
+    return NBC_Layer_is_registered(comm) ? comm : MPI_COMM_WORLD;
+}
+
+int layer_error_class(MPI_Comm comm, int result)
 {
     static const int classes[NBC_PEER_FAILED + 1] = {
         [NBC_OOR] = MPI_ERR_NO_MEM,
@@ -30,19 +35,18 @@ int layer_raise(MPI_Comm comm, int result)
     };
     MPI_Errhandler handler;
 
-    if (result == NBC_OK)
-        return MPI_SUCCESS;
-
-    const int class = result == NBC_INVALID_PARAM ? class_of_argument(NBC_Last_error())
-                      : classes[result]           ? classes[result]
-                                                  : MPI_ERR_OTHER;
-
-    /* MPI's last words name only the class. */
-    if (PMPI_Comm_get_errhandler(comm, &handler) == MPI_SUCCESS) {
+    if (PMPI_Comm_get_errhandler(owner_of_errors(comm), &handler) == MPI_SUCCESS) {
         if (handler == MPI_ERRORS_ARE_FATAL)
             fprintf(stderr, "nbc: %s\n", NBC_Last_error());
         PMPI_Errhandler_free(&handler);
     }
-    PMPI_Comm_call_errhandler(comm, class);
+    return result == NBC_INVALID_PARAM ? class_of_argument(NBC_Last_error())
+           : classes[result]           ? classes[result]
+                                       : MPI_ERR_OTHER;
+}
+
+int layer_raise_class(MPI_Comm comm, int class)
+{
+    PMPI_Comm_call_errhandler(owner_of_errors(comm), class);
     return class;
 }

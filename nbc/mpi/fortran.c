@@ -1,36 +1,60 @@
-/* Looks through the names that loaded objects import. */
+/* A Fortran program names none of the C functions, so a linker that drops unused libraries would
+ * drop the layer. These give it a reason not to, and only pass the call on. MPI's own are out of
+ * reach if they were loaded with RTLD_LOCAL, and the C function then does the same. */
 #include "nbc/mpi/layer.h"
 
-#include <link.h>
-#include <string.h>
+#include <dlfcn.h>
 
-/* The procedures of mpi_f08 are linked as mpi_name_f08_ or mpi_name_f08ts_. MPI's own libraries,
- * which define them, are passed over. */
-static int names_f08(struct dl_phdr_info *object, size_t size, void *unused)
+typedef void init_procedure(MPI_Fint *error);
+typedef void init_thread_procedure(const MPI_Fint *required, MPI_Fint *provided, MPI_Fint *error);
+
+NBC_PUBLIC init_procedure mpi_init_, mpi_init_f08_;
+NBC_PUBLIC init_thread_procedure mpi_init_thread_, mpi_init_thread_f08_;
+
+/* In mpi_f08 the error is optional. */
+static void store(MPI_Fint *error, int value)
 {
-    const char *names = NULL;
-    size_t length = 0;
-
-    (void)size, (void)unused;
-    for (int i = 0; i < object->dlpi_phnum && !strstr(object->dlpi_name, "/libmpi"); i++) {
-        if (object->dlpi_phdr[i].p_type != PT_DYNAMIC)
-            continue;
-        for (const ElfW(Dyn) *d = (const void *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
-             d->d_tag != DT_NULL; d++) {
-            if (d->d_tag == DT_STRTAB) /* the loader relocates it, except in read-only sections */
-                names = (const char *)(d->d_un.d_ptr +
-                                       (d->d_un.d_ptr < object->dlpi_addr ? object->dlpi_addr : 0));
-            else if (d->d_tag == DT_STRSZ)
-                length = d->d_un.d_val;
-        }
-    }
-    for (size_t at = 0; names && at < length; at += strlen(names + at) + 1)
-        if (strncmp(names + at, "mpi_", 4) == 0 && strstr(names + at, "_f08"))
-            return 1;
-    return 0;
+    if (error)
+        *error = value;
 }
 
-bool layer_finds_f08(void)
+static void init(const char *name, MPI_Fint *error)
 {
-    return dl_iterate_phdr(names_f08, NULL);
+    init_procedure *next = (init_procedure *)(uintptr_t)dlsym(RTLD_NEXT, name);
+
+    if (next)
+        next(error);
+    else
+        store(error, MPI_Init(NULL, NULL));
+}
+
+static void init_thread(const char *name, const MPI_Fint *required, MPI_Fint *provided,
+                        MPI_Fint *error)
+{
+    init_thread_procedure *next = (init_thread_procedure *)(uintptr_t)dlsym(RTLD_NEXT, name);
+
+    if (next)
+        next(required, provided, error);
+    else
+        store(error, MPI_Init_thread(NULL, NULL, *required, provided));
+}
+
+void mpi_init_(MPI_Fint *error)
+{
+    init(__func__, error);
+}
+
+void mpi_init_f08_(MPI_Fint *error)
+{
+    init(__func__, error);
+}
+
+void mpi_init_thread_(const MPI_Fint *required, MPI_Fint *provided, MPI_Fint *error)
+{
+    init_thread(__func__, required, provided, error);
+}
+
+void mpi_init_thread_f08_(const MPI_Fint *required, MPI_Fint *provided, MPI_Fint *error)
+{
+    init_thread(__func__, required, provided, error);
 }

@@ -1,365 +1,338 @@
-/* Waits and tests. MPI passes over our requests, as it takes them to be inactive; so each call lets
- * MPI see to its own, and adds ours. */
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/requests.h"
 
-#include "sched/mpi_traits.h"
+#include <dlfcn.h>
+#include <utlist.h>
 
-static inline token *active_token(MPI_Request request)
+#undef HASH_FUNCTION
+#define HASH_FUNCTION(key, bytes, hash) \
+    ((hash) = (unsigned)nbc_hash_bits((uintptr_t) * (const MPI_Request *)(key), 32))
+
+atomic_int layer_nrequests;
+
+static layer_request *table, *spare;
+static layer_request *pending; /* the nonblocking ones, in the order in which to look at them */
+static MPI_Status empty_status;
+
+/* Writers hold the lock, so the count need not change atomically. */
+static void count_requests(int change)
 {
-    token *t = token_of(request);
-
-    return t && t->active ? t : NULL;
+    atomic_store_explicit(&layer_nrequests,
+                          atomic_load_explicit(&layer_nrequests, memory_order_relaxed) + change,
+                          memory_order_relaxed);
 }
 
-static inline bool concerns_us(void)
+/* Pairs with any plain load of the state: who sees REQUEST_COMPLETED sees the error too. */
+static void set_state(layer_request *r, layer_request_state state)
 {
-    return layer_on && (tokens_in_use() || NBC_Layer_busy());
+    atomic_store_explicit(&r->state, state, memory_order_release);
 }
 
-/* Waits for the operation, and retires its request. */
-static inline int complete(token *t, MPI_Request *request, MPI_Status *status)
+void layer_set_empty_status(MPI_Status *status)
 {
-    MPI_Comm comm = t->comm;
-    const int result = PNBC_Wait(&t->handle, status);
+    if (status == MPI_STATUS_IGNORE || !status)
+        return;
 
-    t->active = false;
-    if (!t->persistent) {
-        *request = MPI_REQUEST_NULL;
-        token_return(t);
-    }
+    const int error = status->MPI_ERROR;
 
-    const int error = result ? layer_raise(comm, result) : MPI_SUCCESS;
-
-    if (status != MPI_STATUS_IGNORE)
-        status->MPI_ERROR = error;
-    return error;
+    *status = empty_status;
+    status->MPI_ERROR = error;
 }
 
-static MPI_Status *status_at(MPI_Status *statuses, int index)
+static void forget(layer_request *r)
 {
-    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
+    layer_lock();
+    if (r->hh.tbl)
+        HASH_DELETE(hh, table, r);
+    count_requests(-1);
+    layer_unlock();
+    free(r);
 }
 
-/* When one of ours fails, every status must say how its request fared. */
-static int fail_in_status(int error, MPI_Status *statuses, int count, int failed)
+/* ---- What MPI calls ---- */
+
+/* Needs the lock. Returns whether the caller now owns the nonblocking request's operation. */
+static bool take(layer_request *r)
 {
-    for (int i = 0; error == MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE && i < count; i++)
-        statuses[i].MPI_ERROR = i == failed ? statuses[i].MPI_ERROR : MPI_SUCCESS;
-    return MPI_ERR_IN_STATUS;
-}
-
-/* `error` is what MPI made of its own requests. */
-static int complete_all(int error, int count, MPI_Request requests[], MPI_Status *statuses)
-{
-    for (int i = 0; i < count; i++) {
-        token *t = active_token(requests[i]);
-
-        if (t && complete(t, &requests[i], status_at(statuses, i)))
-            error = fail_in_status(error, statuses, count, i);
-    }
-    return error;
-}
-
-/* The first of ours from `first` on that has finished, or `count`. */
-static int find_finished(int first, int count, const MPI_Request requests[], bool *any_pending)
-{
-    for (int i = first; i < count; i++) {
-        const token *t = active_token(requests[i]);
-
-        if (t && !NBC_Layer_pending(t->handle))
-            return i;
-        *any_pending |= t != NULL;
-    }
-    return count;
-}
-
-/* ---- One request ---- */
-
-/* `request` must be null before the call that makes it: once a program's error handler has run,
- * MPICH 5 reports success. */
-int layer_wait(int error, MPI_Request *request, MPI_Status *status)
-{
-    nbc_backoff backoff = {0};
-
-    for (int done = 0; !error && layer_busy(); NBC_Layer_pause(&backoff))
-        if ((error = PMPI_Test(request, &done, status)) || done)
-            return error;
-    return error ? error : PMPI_Wait(request, status);
-}
-
-NBC_PUBLIC int MPI_Wait(MPI_Request *request, MPI_Status *status)
-{
-    token *t = request ? active_token(*request) : NULL;
-
-    return t ? complete(t, request, status) : layer_wait(MPI_SUCCESS, request, status);
-}
-
-NBC_PUBLIC int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
-{
-    token *t = request && flag ? active_token(*request) : NULL;
-
-    layer_advance();
-    if (!t)
-        return PMPI_Test(request, flag, status);
-    *flag = !NBC_Layer_pending(t->handle);
-    return *flag ? complete(t, request, status) : MPI_SUCCESS;
-}
-
-NBC_PUBLIC int MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
-{
-    const token *t = active_token(request);
-
-    layer_advance();
-
-    const int error = PMPI_Request_get_status(request, flag, status);
-
-    if (t && error == MPI_SUCCESS)
-        *flag = !NBC_Layer_pending(t->handle);
-    return error;
-}
-
-NBC_PUBLIC int MPI_Start(MPI_Request *request)
-{
-    token *t = request ? token_of(*request) : NULL;
-
-    if (!t)
-        return PMPI_Start(request);
-
-    const int result = PNBC_Start(&t->handle);
-
-    t->active |= result == NBC_OK;
-    return layer_raise(t->comm, result);
-}
-
-NBC_PUBLIC int MPI_Startall(int count, MPI_Request requests[])
-{
-    int error = MPI_SUCCESS;
-
-    if (!tokens_in_use() || !requests)
-        return PMPI_Startall(count, requests);
-    for (int i = 0; i < count && !error; i++)
-        error = MPI_Start(&requests[i]);
-    return error;
-}
-
-static int refuse(const token *t, const char *call)
-{
-    return layer_raise(t->comm,
-                       NBC_Set_error(NBC_INVALID_PARAM, call,
-                                     "handle is a collective's, for which MPI forbids this"));
-}
-
-NBC_PUBLIC int MPI_Request_free(MPI_Request *request)
-{
-    token *t = request ? token_of(*request) : NULL;
-
-    if (!t)
-        return PMPI_Request_free(request);
-    if (t->active)
-        return refuse(t, "MPI_Request_free");
-    PNBC_Request_free(&t->handle);
-    token_return(t);
-    *request = MPI_REQUEST_NULL;
-    return MPI_SUCCESS;
-}
-
-NBC_PUBLIC int MPI_Cancel(MPI_Request *request)
-{
-    const token *t = request ? token_of(*request) : NULL;
-
-    return t ? refuse(t, "MPI_Cancel") : PMPI_Cancel(request);
-}
-
-#ifdef OPEN_MPI
-/* Open MPI's Fortran bindings pass the wrappers by, so an operation ends before they get its
- * request. */
-NBC_PUBLIC MPI_Fint MPI_Request_c2f(MPI_Request request)
-{
-    const token *t = active_token(request);
-
-    for (nbc_backoff backoff = {0}; t && NBC_Layer_pending(t->handle);)
-        NBC_Layer_pause(&backoff);
-    return PMPI_Request_c2f(request);
-}
-#endif
-
-/* ---- Arrays ---- */
-
-static bool ours_have_finished(int count, const MPI_Request requests[])
-{
-    for (int i = 0; i < count; i++) {
-        const token *t = active_token(requests[i]);
-
-        if (t && NBC_Layer_pending(t->handle))
-            return false;
-    }
+    if (r->state != REQUEST_PENDING)
+        return false;
+    DL_DELETE(pending, r);
+    set_state(r, REQUEST_TAKEN);
     return true;
 }
 
-static int test_all(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
+static void publish(layer_request *r)
 {
-    if (!ours_have_finished(count, requests)) {
-        *flag = 0;
-        return MPI_SUCCESS;
+    MPI_Request request = r->request;
+    const int result = NBC_Layer_collect(r->handle);
+
+    r->error = result ? layer_error_class(r->comm, result) : MPI_SUCCESS;
+    layer_release_operands(&r->operands);
+    set_state(r, REQUEST_COMPLETED);
+    PMPI_Grequest_complete(request);
+}
+
+void layer_request_publish(layer_request *r)
+{
+    if (r->persistent || !layer_request_has_finished(r))
+        return;
+    layer_lock();
+
+    const bool taken = take(r);
+
+    layer_unlock();
+    if (taken)
+        publish(r);
+}
+
+static int on_query(void *state, MPI_Status *status)
+{
+    layer_set_empty_status(status);
+    return ((const layer_request *)state)->error;
+}
+
+static int on_free(void *state)
+{
+    forget(state);
+    return MPI_SUCCESS;
+}
+
+static int on_cancel(void *state, int complete)
+{
+    (void)state, (void)complete;
+    return MPI_ERR_REQUEST;
+}
+
+#ifdef OPEN_MPI
+static int (*unregister_hook)(int (*)(void));
+
+/* It looks at one request in turn, so that a wait costs no more with thousands pending. The engine
+ * is asked outside our lock, which a user's op may take while another thread holds the engine's. */
+static int on_progress(void)
+{
+    if ((!layer_has_requests() && !NBC_Layer_busy()) || !NBC_Layer_advance())
+        return 0;
+    layer_lock();
+
+    layer_request *r = pending;
+    const NBC_Handle handle = r ? r->handle : NBC_REQUEST_NULL;
+
+    if (r && r->next) {
+        DL_DELETE(pending, r);
+        DL_APPEND(pending, r);
     }
-
-    const int error = PMPI_Testall(count, requests, flag, statuses);
-
-    return *flag ? complete_all(error, count, requests, statuses) : error;
+    layer_unlock();
+    if (!r || NBC_Layer_pending(handle))
+        return 0;
+    layer_lock();
+    r = pending && pending->prev->handle == handle ? pending->prev : NULL;
+    r = r && take(r) ? r : NULL;
+    layer_unlock();
+    if (r)
+        publish(r);
+    return r != NULL;
 }
 
-static int test_any(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+static int make_generalised(layer_request *r)
 {
-    bool pending = false;
-    const int found = find_finished(0, count, requests, &pending);
-
-    if (found < count) {
-        *index = found;
-        *flag = 1;
-        return complete(token_of(requests[found]), &requests[found], status);
-    }
-
-    const int error = PMPI_Testany(count, requests, index, flag, status);
-
-    if (pending && *index == MPI_UNDEFINED)
-        *flag = 0;
-    return error;
+    return PMPI_Grequest_start(on_query, on_free, on_cancel, r, &r->request);
 }
 
-/* Returns where in the list of finished requests `index` went. */
-static int append(int index, int *ndone, int indices[])
+static bool install_hook(void)
 {
-    const int at = *ndone == MPI_UNDEFINED ? 0 : *ndone;
+    int (*register_hook)(int (*)(void));
 
-    indices[at] = index;
-    *ndone = at + 1;
-    return at;
+    *(void **)&register_hook = dlsym(RTLD_DEFAULT, "opal_progress_register");
+    *(void **)&unregister_hook = dlsym(RTLD_DEFAULT, "opal_progress_unregister");
+    return register_hook && unregister_hook && register_hook(on_progress) == 0;
 }
 
-static int test_some(int count, MPI_Request requests[], int *ndone, int indices[],
-                     MPI_Status *statuses)
+static void remove_hook(void)
 {
-    int error = PMPI_Testsome(count, requests, ndone, indices, statuses);
-    bool pending = false;
-
-    for (int i = -1; (i = find_finished(i + 1, count, requests, &pending)) < count;) {
-        const int at = append(i, ndone, indices);
-
-        if (complete(token_of(requests[i]), &requests[i], status_at(statuses, at)))
-            error = fail_in_status(error, statuses, *ndone, at);
-    }
-    if (pending && *ndone == MPI_UNDEFINED)
-        *ndone = 0;
-    return error;
+    if (unregister_hook)
+        unregister_hook(on_progress);
 }
-
-NBC_PUBLIC int MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
+#else
+static int on_poll(void *state, MPI_Status *status)
 {
-    layer_advance();
-    return (tokens_in_use() ? test_all : PMPI_Testall)(count, requests, flag, statuses);
+    (void)status;
+    if (NBC_Layer_advance())
+        layer_request_publish(state);
+    return MPI_SUCCESS;
 }
 
-NBC_PUBLIC int MPI_Testany(int count, MPI_Request requests[], int *index, int *flag,
-                           MPI_Status *status)
-{
-    layer_advance();
-    return (tokens_in_use() ? test_any : PMPI_Testany)(count, requests, index, flag, status);
-}
-
-NBC_PUBLIC int MPI_Testsome(int count, MPI_Request requests[], int *ndone, int indices[],
-                            MPI_Status statuses[])
-{
-    layer_advance();
-    return (tokens_in_use() ? test_some : PMPI_Testsome)(count, requests, ndone, indices, statuses);
-}
-
-NBC_PUBLIC int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+static int on_wait(int count, void **states, double timeout, MPI_Status *status)
 {
     nbc_backoff backoff = {0};
-    int error = MPI_SUCCESS, done = 0;
 
-    while (layer_busy() && !(error = PMPI_Testall(count, requests, &done, statuses)) && !done)
-        NBC_Layer_pause(&backoff);
-    if (!error && !done)
-        error = PMPI_Waitall(count, requests, statuses);
-    return tokens_in_use() && requests ? complete_all(error, count, requests, statuses) : error;
-}
-
-NBC_PUBLIC int MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
-{
-    nbc_backoff backoff = {0};
-    int error, done = 0;
-
-    if (!concerns_us())
-        return PMPI_Waitany(count, requests, index, status);
-    while (!(error = test_any(count, requests, index, &done, status)) && !done)
-        NBC_Layer_pause(&backoff);
-    return error;
-}
-
-NBC_PUBLIC int MPI_Waitsome(int count, MPI_Request requests[], int *ndone, int indices[],
-                            MPI_Status statuses[])
-{
-    nbc_backoff backoff = {0};
-    int error;
-
-    if (!concerns_us())
-        return PMPI_Waitsome(count, requests, ndone, indices, statuses);
-    while (!(error = test_some(count, requests, ndone, indices, statuses)) && *ndone == 0)
-        NBC_Layer_pause(&backoff);
-    return error;
-}
-
-/* ---- Arrays that are only looked at ---- */
-
-#if NBC_MPI_AT_LEAST(4, 1)
-NBC_PUBLIC int MPI_Request_get_status_all(int count, const MPI_Request requests[], int *flag,
-                                          MPI_Status *statuses)
-{
-    layer_advance();
-
-    const int error = PMPI_Request_get_status_all(count, requests, flag, statuses);
-
-    if (error == MPI_SUCCESS && !ours_have_finished(count, requests))
-        *flag = 0;
-    return error;
-}
-
-NBC_PUBLIC int MPI_Request_get_status_any(int count, const MPI_Request requests[], int *index,
-                                          int *flag, MPI_Status *status)
-{
-    bool pending = false;
-
-    layer_advance();
-
-    const int error = PMPI_Request_get_status_any(count, requests, index, flag, status);
-
-    if (error || (*flag && *index != MPI_UNDEFINED))
-        return error;
-
-    const int found = find_finished(0, count, requests, &pending);
-
-    *flag &= !pending;
-    *index = found < count ? found : MPI_UNDEFINED;
-    return found < count ? PMPI_Request_get_status(requests[found], flag, status) : MPI_SUCCESS;
-}
-
-NBC_PUBLIC int MPI_Request_get_status_some(int count, const MPI_Request requests[], int *ndone,
-                                           int indices[], MPI_Status *statuses)
-{
-    bool pending = false;
-
-    layer_advance();
-
-    int error = PMPI_Request_get_status_some(count, requests, ndone, indices, statuses);
-
-    for (int i = -1; !error && (i = find_finished(i + 1, count, requests, &pending)) < count;) {
-        const int at = append(i, ndone, indices);
-
-        error = PMPI_Request_get_status(requests[i], &(int){0}, status_at(statuses, at));
+    (void)timeout, (void)status;
+    for (int i = 0; i < count; i++) {
+        while (!layer_request_has_finished(states[i]))
+            NBC_Layer_pause(&backoff);
+        layer_request_publish(states[i]);
     }
-    if (pending && *ndone == MPI_UNDEFINED)
-        *ndone = 0;
-    return error;
+    return MPI_SUCCESS;
+}
+
+static int make_generalised(layer_request *r)
+{
+    return PMPIX_Grequest_start(on_query, on_free, on_cancel, on_poll, on_wait, r, &r->request);
+}
+
+static bool install_hook(void)
+{
+    return false;
+}
+
+static void remove_hook(void)
+{
 }
 #endif
+
+/* ---- What the wrappers call ---- */
+
+static void discard(layer_request *r)
+{
+    MPI_Request request = r->request;
+
+    if (r->persistent)
+        forget(r);
+    else
+        PMPI_Grequest_complete(request);
+    PMPI_Request_free(&request);
+}
+
+/* Open MPI gives all requests for MPI_PROC_NULL one handle, so this one is for a real rank. */
+NBC_COLD static layer_request *make_request(bool persistent)
+{
+    layer_request *r = calloc(1, sizeof *r);
+
+    if (!r || (persistent ? PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &r->request)
+                          : make_generalised(r))) {
+        free(r);
+        return NULL;
+    }
+    r->persistent = persistent;
+    layer_lock();
+    HASH_ADD(hh, table, request, sizeof(MPI_Request), r);
+    count_requests(1);
+    layer_unlock();
+    if (r->hh.tbl)
+        return r;
+    discard(r);
+    return NULL;
+}
+
+static layer_request *take_spare(void)
+{
+    layer_lock();
+
+    layer_request *r = spare;
+
+    if (r) {
+        spare = r->next;
+        count_requests(1);
+    }
+    layer_unlock();
+    return r;
+}
+
+int layer_request_issue(NBC_Handle handle, bool persistent, MPI_Comm comm, const nbc_call *call,
+                        MPI_Request *request)
+{
+    layer_request *r = persistent ? NULL : take_spare();
+
+    r = r ? r : make_request(persistent);
+    if (!r || (call && !layer_hold_operands(&r->operands, call->op, call->recv.type))) {
+        PNBC_Request_free(&handle);
+        if (r)
+            discard(r);
+        return layer_raise(comm, NBC_Set_error(NBC_OOR, "a collective", "no request can be had"));
+    }
+    r->handle = handle;
+    r->comm = comm;
+    *request = r->request;
+    if (persistent)
+        return MPI_SUCCESS;
+    layer_lock();
+    DL_APPEND(pending, r);
+    set_state(r, REQUEST_PENDING);
+    layer_unlock();
+    return MPI_SUCCESS;
+}
+
+layer_request *layer_request_of(MPI_Request request)
+{
+    layer_request *r = NULL;
+
+    if (!layer_has_requests())
+        return NULL;
+    layer_lock();
+    HASH_FIND(hh, table, &request, sizeof(MPI_Request), r);
+    layer_unlock();
+    return r;
+}
+
+/* MPI would give an error to a handler of its own choice, so it is told of none. */
+NBC_COLD static int wait_for_published(layer_request *r, MPI_Request *request)
+{
+    MPI_Comm comm = r->comm;
+
+    for (nbc_backoff backoff = {0}; r->state != REQUEST_COMPLETED;)
+        NBC_Layer_pause(&backoff);
+
+    const int error = r->error;
+
+    r->error = MPI_SUCCESS;
+    PMPI_Wait(request, MPI_STATUS_IGNORE);
+    return error ? layer_raise_class(comm, error) : MPI_SUCCESS;
+}
+
+int layer_request_wait(layer_request *r, MPI_Request *request, MPI_Status *status)
+{
+    MPI_Comm comm = r->comm;
+
+    layer_set_empty_status(status);
+    layer_lock();
+
+    const bool ours = r->persistent || take(r);
+
+    layer_unlock();
+    if (!ours)
+        return wait_for_published(r, request);
+
+    const int result = NBC_Layer_wait(r->handle);
+    const int error = result ? layer_error_class(comm, result) : MPI_SUCCESS;
+
+    set_state(r, REQUEST_INACTIVE);
+    if (!r->persistent) {
+        *request = MPI_REQUEST_NULL;
+        if (r->operands.op)
+            layer_release_operands(&r->operands);
+        layer_lock();
+        LL_PREPEND(spare, r);
+        count_requests(-1);
+        layer_unlock();
+    }
+    return error ? layer_raise_class(comm, error) : MPI_SUCCESS;
+}
+
+int layer_request_free(layer_request *r)
+{
+    PNBC_Request_free(&r->handle);
+    layer_release_operands(&r->operands);
+    discard(r);
+    return MPI_SUCCESS;
+}
+
+bool layer_requests_open(void)
+{
+    PMPI_Wait(&(MPI_Request){MPI_REQUEST_NULL}, &empty_status);
+    return install_hook();
+}
+
+void layer_requests_close(void)
+{
+    remove_hook();
+    for (layer_request *r; (r = take_spare());)
+        discard(r);
+}

@@ -19,8 +19,14 @@ enum { FEW_TAGS = 1 << 20 };
 typedef struct {
     int rank, slot;
     int64_t bytes;
-    MPI_Request request;
 } parcel;
+
+/* A run beside the operation's own, on one array of sizes. */
+typedef struct {
+    nbc_run run;
+    nbc_sched *sched; /* while it runs */
+    nbc_slot slots[2];
+} side_run;
 
 typedef struct {
     nbc_binding binding;
@@ -28,7 +34,11 @@ typedef struct {
     nbc_op *op;
     nbc_layout *layout;
     NBC_Received *result, received;
-    int nout, confirmed; /* `confirmed` passes `nout` when the barrier begins */
+    int nout;
+    nbc_route route; /* for messages from any source */
+    side_run telling, hearing;
+    parcel heard; /* what `hearing` receives */
+    enum { TELLING, IN_BARRIER, PAST_BARRIER } stage;
     int nin, room;
     nbc_fault fault; /* while finding the senders */
     parcel *in;
@@ -167,71 +177,131 @@ static int find_densely(nbc_op *op)
 
 /* ---- Finding the senders: sparse ---- */
 
-static int stop_listening(nbc_op *op)
+static void side_run_finished(nbc_run *run)
 {
-    nbc_poller_remove(&exchange_of(op)->listener);
-    return op->comm->tag_mask < FEW_TAGS
-               ? nbc_chain_collective(op, NBC_ID_barrier, 0, NULL, NULL, 0, move_data)
-               : move_data(op);
+    side_run *side = NBC_OWNER(run, side_run, run);
+
+    nbc_sched_release(side->sched);
+    side->sched = NULL;
 }
 
-/* A message that a probe has seen is there, so receiving it does not block. */
-static bool hear_one(exchange *x)
+/* What `r` holds, with `memory` as slot 1. */
+static void start_side_run(exchange *x, side_run *side, nbc_recorder *r, void *memory)
 {
-    const int tag = nbc_op_tag(x->op, NBC_WILDCARD_TAGS);
-    MPI_Comm comm = x->op->comm->route.comm;
-    MPI_Status status;
-    int64_t bytes;
-    int found = 0;
-
-    if (PMPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &found, &status) ||
-        (found &&
-         PMPI_Recv(&bytes, 1, MPI_INT64_T, status.MPI_SOURCE, tag, comm, MPI_STATUS_IGNORE))) {
-        x->fault = NBC_FAULT_MPI;
-        return false;
+    side->slots[1] = nbc_place_of(memory).slot;
+    side->run = (nbc_run){.slots = side->slots,
+                          .reducers = &x->op->reducer,
+                          .plain = true,
+                          .route = &x->route,
+                          .tag = nbc_op_tag(x->op, NBC_WILDCARD_TAGS),
+                          .unobserved = true,
+                          .finished = side_run_finished};
+    if (!(side->run.fault = nbc_rec_seal(r, &side->sched))) {
+        side->run.sched = side->sched;
+        side->run.fault = nbc_run_reserve(&side->run);
     }
-    if (found)
-        expect(x, status.MPI_SOURCE, bytes);
-    return found;
+    if (side->run.fault)
+        side_run_finished(&side->run);
+    else
+        nbc_run_enqueue(&side->run);
+}
+
+/* Returns whether it has ended, or never began. */
+static bool has_ended(exchange *x, const side_run *side)
+{
+    if (!side->sched && side->run.fault)
+        x->fault = side->run.fault == NBC_FAULT_MEMORY ? NBC_FAULT_MEMORY : NBC_FAULT_MPI;
+    return !side->sched;
+}
+
+static nbc_span size_of_parcel(int index)
+{
+    return (nbc_span){index * (int64_t)sizeof(parcel) + (int64_t)offsetof(parcel, bytes),
+                      sizeof(int64_t), 1};
+}
+
+/* Returns whether it moved. */
+static bool hear(exchange *x)
+{
+    const int last = x->heard.rank;
+    int error = MPI_SUCCESS;
+
+    if (!has_ended(x, &x->hearing))
+        return false;
+    if (last != NBC_NOBODY)
+        expect(x, last, x->heard.bytes);
+    x->heard.rank = x->stage == PAST_BARRIER
+                        ? NBC_NOBODY
+                        : nbc_route_probe(&x->route, x->op->comm->size,
+                                          nbc_op_tag(x->op, NBC_WILDCARD_TAGS), &error);
+    if (error)
+        x->fault = NBC_FAULT_MPI;
+    if (x->heard.rank != NBC_NOBODY) {
+        nbc_recorder r = {0};
+
+        nbc_rec_recv(&r, size_of_parcel(0), x->heard.rank);
+        start_side_run(x, &x->hearing, &r, &x->heard);
+    }
+    return last != NBC_NOBODY || x->heard.rank != NBC_NOBODY;
+}
+
+/* The barrier's own fault, too, is reported only once no side run uses our memory. */
+static int leave_barrier(nbc_op *op)
+{
+    exchange_of(op)->stage = PAST_BARRIER;
+    return NBC_CONTINUE;
+}
+
+static void go_on(nbc_op *op, int result)
+{
+    if (result != NBC_CONTINUE)
+        nbc_op_complete(op, result);
 }
 
 static bool listen(nbc_poller *listener)
 {
     exchange *x = NBC_OWNER(listener, exchange, listener);
-    const int heard = x->nin, confirmed = x->confirmed;
+    nbc_op *op = x->op;
+    const bool moved = hear(x);
 
-    while (hear_one(x))
-        continue;
-    for (int done = 1; done && x->confirmed < x->nout; x->confirmed += done)
-        if (x->out[x->confirmed].request != MPI_REQUEST_NULL &&
-            PMPI_Test(&x->out[x->confirmed].request, &done, MPI_STATUS_IGNORE)) {
-            x->fault = NBC_FAULT_MPI;
-            done = 1;
+    if (x->stage == TELLING && has_ended(x, &x->telling)) {
+        x->stage = IN_BARRIER;
+        op->outlasts_fault = true;
+        if (nbc_chain_collective(op, NBC_ID_barrier, 0, NULL, NULL, 0, leave_barrier) !=
+            NBC_CONTINUE) {
+            x->fault = NBC_FAULT_MEMORY;
+            x->stage = PAST_BARRIER;
+        } else if (x->fault) { /* or a rank that we failed to tell would take us for silent */
+            nbc_run_fail(&op->run, NULL, x->fault, MPI_ERR_OTHER);
         }
-    if (x->confirmed == x->nout) {
-        const int result =
-            nbc_chain_collective(x->op, NBC_ID_barrier, 0, NULL, NULL, 0, stop_listening);
-
-        x->confirmed++;
-        if (result != NBC_CONTINUE)
-            nbc_op_complete(x->op, result);
-        else if (x->fault) /* or a rank that we failed to tell would take us for silent */
-            nbc_run_fail(&x->op->run, NULL, x->fault, MPI_ERR_OTHER);
+        return true;
     }
-    return x->nin != heard || x->confirmed != confirmed;
+    if (x->stage != PAST_BARRIER || x->heard.rank != NBC_NOBODY)
+        return moved;
+    nbc_poller_remove(listener);
+    op->outlasts_fault = false;
+    go_on(op, op->run.fault ? nbc_op_run_failed(op)
+              : op->comm->tag_mask < FEW_TAGS && !x->fault
+                  ? nbc_chain_collective(op, NBC_ID_barrier, 0, NULL, NULL, 0, move_data)
+                  : move_data(op));
+    return true;
 }
 
 static int find_sparsely(nbc_op *op)
 {
     exchange *x = exchange_of(op);
+    nbc_recorder r = {0};
 
-    for (parcel *p = x->out; p < x->out + x->nout; p++) {
-        if (p->rank == op->comm->rank)
-            expect(x, p->rank, p->bytes);
-        else if (PMPI_Issend(&p->bytes, 1, MPI_INT64_T, p->rank, nbc_op_tag(op, NBC_WILDCARD_TAGS),
-                             op->comm->route.comm, &p->request))
-            x->fault = NBC_FAULT_MPI;
+    x->route = op->comm->route;
+    x->route.multiplexed = x->route.any_source = true;
+    x->heard.rank = NBC_NOBODY;
+    for (int i = 0; i < x->nout; i++) {
+        if (x->out[i].rank == op->comm->rank)
+            expect(x, x->out[i].rank, x->out[i].bytes);
+        else
+            nbc_rec_ssend(&r, size_of_parcel(i), x->out[i].rank);
     }
+    start_side_run(x, &x->telling, &r, x->out);
     x->listener.advance = listen;
     nbc_poller_add(&x->listener);
     return NBC_CONTINUE;
@@ -276,7 +346,7 @@ static int add_parcels(nbc_op *op, const exchange_args *a, exchange *x)
         parcel *p = &x->out[i];
         int result;
 
-        *p = (parcel){a->dests[i], op->nslots, 0, MPI_REQUEST_NULL};
+        *p = (parcel){a->dests[i], op->nslots, 0};
         if ((result = nbc_check_count(a->counts[i], "", x->layout, &p->bytes)))
             return nbc_error(result, "counts[%d]%s", i, NBC_Last_error());
         if ((result = nbc_check_below(p->rank, op->comm->size, "dests", i)) ||
@@ -315,6 +385,8 @@ static int describe(nbc_op *op, const void *arguments)
         return nbc_error_from_fault(NBC_FAULT_MEMORY, "a copy of the arguments");
     *x = (exchange){
         {1, destroy}, .op = op, .layout = nbc_layout_retain(layout), .result = a->received};
+    op->facts =
+        (nbc_call_facts){NBC_SPARSE_EXCHANGE, .policy = a->policy, .unit = layout->signature};
     result = nbc_chain_begin(op, &x->binding, a->ndests + 1, ways[a->policy]);
     return result ? result : add_parcels(op, a, x);
 }

@@ -127,6 +127,9 @@ static int describe(nbc_op *op, const void *arguments)
                nbc_layout_retain(layout),
                receives ? *a->recvbuf : NULL,
                .own_bytes = bytes};
+    op->facts = (nbc_call_facts){
+        a->direction == NBC_GATHER ? NBC_UNEVEN_GATHER : NBC_UNEVEN_SCATTER, a->root,
+        .unit = is_root || bytes ? layout->signature : (nbc_signature){0}};
     if ((result = nbc_chain_begin(op, &f->binding, ALL_SLOT, gather_sizes)))
         return result;
     return a->direction == NBC_GATHER ? nbc_bind_buffer(op, a->sendbuf, "sendbuf", layout, bytes)

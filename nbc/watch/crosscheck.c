@@ -7,12 +7,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COLLECTIVE, ROOT, OP, BYTES, ALGORITHM, SEGMENT, RADIX, WINDOW, FIELDS };
-enum { OWN_SCHEDULE = -1, NO_OP = -1, COMPLAINT_CHARS = 240, MOST_NAMED = 8 };
+enum { COLLECTIVE, FOREST, POLICY, ROOT, OP, BYTES, ALGORITHM, SEGMENT, RADIX, WINDOW, FIELDS };
+enum { NO_OP = -1, COMPLAINT_CHARS = 240, MOST_NAMED = 8 };
 
+/* The arrays are of what goes to the other rank, and of what comes from it. */
 typedef struct {
     int64_t call[FIELDS];
-    int64_t traffic[2]; /* bytes that the schedule sends to, and receives from, the other rank */
+    int64_t traffic[2]; /* bytes, in the schedule */
+    nbc_signature types[2];
 } claim;
 
 typedef struct {
@@ -22,24 +24,97 @@ typedef struct {
     char complaint[NBC_MESSAGE_CHARS];
 } inquiry;
 
+static int op_of(const nbc_op *op, bool reduces)
+{
+    return reduces ? (int)op->reducer.code + !op->reducer.commutative : NO_OP;
+}
+
+static claim claim_of_collective(const nbc_op *op)
+{
+    const nbc_shape *shape = op->shape;
+    const nbc_collective *coll = nbc_collectives[shape->collective];
+    const nbc_choice choice = nbc_select(shape, op->comm->placement);
+
+    return (claim){{shape->collective, [ROOT] = shape->root,
+                    op_of(op, coll->reduces && shape->root != NBC_ROOT_BESIDE),
+                    nbc_shared_bytes(shape),
+                    choice.algorithm ? choice.algorithm - coll->menu.algorithms : 0,
+                    choice.tuning.segment, choice.tuning.radix, choice.tuning.window}};
+}
+
+/* Counts may differ in these calls, so one kind of element is cut down to a byte. */
+static claim claim_of_other_call(const nbc_op *op)
+{
+    const nbc_call_facts *f = &op->facts;
+    const nbc_signature unit =
+        f->unit.kind == NBC_MIXED ? f->unit : nbc_signature_repeat(f->unit, 1);
+
+    return (claim){{f->kind, (int64_t)f->forest, f->policy, f->root, op_of(op, f->reduces)},
+                   .types = {unit, unit}};
+}
+
+static nbc_signature signature_of(const nbc_op *op, int side, int block)
+{
+    const nbc_shape *shape = op->shape;
+    const int first = 1 + (side == NBC_RECV ? nbc_shape_slots(shape, NBC_SEND) : 0);
+
+    return shape->blocks[side] == 0
+               ? (nbc_signature){0}
+               : op->signatures[first + (nbc_shape_slots(shape, side) > 1 ? block : 0)];
+}
+
+/* Several edges to one rank arrive in an order of their own, so only one kind of type is compared.
+ */
+static void claim_types_of_neighbors(const nbc_op *op, claim *claims)
+{
+    const nbc_shape *shape = op->shape;
+    const int64_t *neighbors = shape->lists + nbc_shape_neighbors_at(shape);
+
+    for (int edge = 0; edge < shape->nlisted - nbc_shape_neighbors_at(shape); edge++) {
+        const int side = edge < shape->out_degree ? NBC_SEND : NBC_RECV;
+
+        if (neighbors[edge] == NBC_NOBODY)
+            continue;
+
+        nbc_signature *all = &claims[neighbors[edge]].types[side];
+        const bool first = all->bytes == 0;
+
+        *all = nbc_signature_join(
+            *all, signature_of(op, side, side == NBC_SEND ? edge : edge - shape->out_degree));
+        all->kind = !first && all->kind == NBC_MIXED ? NBC_UNTYPED : all->kind;
+    }
+}
+
+static void claim_types(const nbc_op *op, claim *claims)
+{
+    const nbc_shape *shape = op->shape;
+    const nbc_collective *coll = nbc_collectives[shape->collective];
+    const bool one_type = coll->reduces || coll->send.blocks == NBC_NO_BLOCKS;
+    const bool sends_own_block = shape->overlap == NBC_IN_PLACE && !coll->rooted;
+
+    if (nbc_is_neighborly(coll)) {
+        claim_types_of_neighbors(op, claims);
+        return;
+    }
+    for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++) {
+        nbc_signature *types = claims[peer].types;
+
+        types[NBC_SEND] = sends_own_block ? signature_of(op, NBC_RECV, shape->rank)
+                                          : signature_of(op, NBC_SEND, peer);
+        types[NBC_RECV] = signature_of(op, NBC_RECV, peer);
+        if (one_type)
+            types[NBC_SEND] = types[NBC_RECV] = types[!shape->blocks[NBC_SEND]];
+    }
+}
+
 static void make_claims(const nbc_op *op, claim *claims)
 {
-    claim call = {{OWN_SCHEDULE, 0, NO_OP, 0}};
+    const claim call = op->binding ? claim_of_other_call(op) : claim_of_collective(op);
 
-    if (!op->binding) {
-        const nbc_shape *shape = op->shape;
-        const bool reduces =
-            nbc_collectives[shape->collective]->reduces && shape->root != NBC_ROOT_BESIDE;
-        const nbc_choice choice = nbc_select(shape, op->comm->placement);
-        const nbc_algorithm *menu = nbc_collectives[shape->collective]->menu.algorithms;
-
-        call = (claim){{shape->collective, shape->root,
-                        reduces ? (int)op->reducer.code + !op->reducer.commutative : NO_OP,
-                        nbc_shared_bytes(shape), choice.algorithm ? choice.algorithm - menu : 0,
-                        choice.tuning.segment, choice.tuning.radix, choice.tuning.window}};
-    }
     for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++)
         claims[peer] = call;
+    if (!op->binding)
+        claim_types(op, claims);
     for (const nbc_step *step = op->sched->steps; step < op->sched->steps + op->sched->nsteps;
          step++)
         if (nbc_is_transfer(step))
@@ -48,11 +123,27 @@ static void make_claims(const nbc_op *op, claim *claims)
 
 static void append_value(char *text, int field, const claim *c)
 {
+    static const char *const other_calls[NBC_KINDS_OF_CALL] = {[NBC_OWN_SCHEDULE] =
+                                                                   "a user's schedule",
+                                                               "forest_bcast",
+                                                               "forest_reduce",
+                                                               "forest_fetch_and_op",
+                                                               "sparse_exchange",
+                                                               "gather_uneven",
+                                                               "scatter_uneven"};
+    static const char *const policies[] = {"NBC_EXCHANGE_AUTO", "NBC_EXCHANGE_SPARSE",
+                                           "NBC_EXCHANGE_DENSE"};
     const int64_t value = c->call[field];
 
     if (field == COLLECTIVE)
         nbc_append(text, "%s",
-                   value == OWN_SCHEDULE ? "a user's schedule" : nbc_collectives[value]->name);
+                   value < NBC_NCOLLECTIVES ? nbc_collectives[value]->name : other_calls[value]);
+    else if (field == FOREST)
+        nbc_append(text, "the one made before call %" PRId64, value);
+    else if (field == POLICY)
+        nbc_append(text, "%s", policies[value]);
+    else if (field == OP && value == NO_OP)
+        nbc_append(text, "MPI_REPLACE");
     else if (field == ALGORITHM)
         nbc_append(text, "%s", nbc_collectives[c->call[COLLECTIVE]]->menu.algorithms[value].name);
     else if (field == OP)
@@ -84,8 +175,8 @@ static bool differ(const nbc_comm *comm, int field, int64_t a, int64_t b)
 
 static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
 {
-    static const char *const names[] = {"collective", "root",    "op",    "byte count",
-                                        "algorithm",  "segment", "radix", "window"};
+    static const char *const names[] = {"collective", "forest",    "policy",  "root",  "op",
+                                        "byte count", "algorithm", "segment", "radix", "window"};
     const int peers = nbc_comm_peers(comm);
     const int model = comm->remote_size ? comm->rank : typical_rank(q->heard, peers, field);
     const claim *usual = comm->remote_size ? q->made : &q->heard[model];
@@ -109,7 +200,8 @@ static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
     return named > 0;
 }
 
-/* Both ends of a pair complain, so on an intercommunicator both groups hear of it. */
+/* Here and below both ends of a pair complain, so on an intercommunicator both groups hear of it.
+ */
 static void compare_traffic(const nbc_comm *comm, inquiry *q)
 {
     for (int peer = 0; peer < nbc_comm_peers(comm); peer++)
@@ -123,6 +215,37 @@ static void compare_traffic(const nbc_comm *comm, inquiry *q)
                        "the byte count differs: rank %d sends %" PRId64
                        " bytes to rank %d, which expects %" PRId64,
                        way ? peer : comm->rank, sent, way ? comm->rank : peer, expected);
+            return;
+        }
+}
+
+static void append_types(char *text, nbc_signature s)
+{
+    static const char *const kinds[] = {[NBC_SIGNED] = "integers",
+                                        [NBC_UNSIGNED] = "unsigned integers",
+                                        [NBC_LOGICAL] = "logicals",
+                                        [NBC_REAL] = "reals"};
+
+    if (s.kind == NBC_MIXED)
+        nbc_append(text, "a mix of types");
+    else
+        nbc_append(text, "%d-byte %s", s.element_bytes, kinds[s.kind]);
+}
+
+static void compare_types(const nbc_comm *comm, inquiry *q)
+{
+    for (int peer = 0; peer < nbc_comm_peers(comm); peer++)
+        for (int way = 0; way < 2; way++) {
+            const nbc_signature sent = (way ? q->heard : q->made)[peer].types[NBC_SEND];
+            const nbc_signature expected = (way ? q->made : q->heard)[peer].types[NBC_RECV];
+
+            if (!nbc_signatures_differ(sent, expected))
+                continue;
+            nbc_append(q->complaint, "the type signature differs: rank %d sends ",
+                       way ? peer : comm->rank);
+            append_types(q->complaint, sent);
+            nbc_append(q->complaint, " to rank %d, which expects ", way ? comm->rank : peer);
+            append_types(q->complaint, expected);
             return;
         }
 }
@@ -151,6 +274,13 @@ static int hear_claims(nbc_op *op)
         field++;
     if (field == FIELDS)
         compare_traffic(op->comm, q);
+    if (!q->complaint[0])
+        compare_types(op->comm, q);
+    if (!q->complaint[0] && !op->binding && op->misuses_buffer)
+        nbc_append(
+            q->complaint,
+            "rank %d passes one buffer as sendbuf and recvbuf, which MPI forbids: use MPI_IN_PLACE",
+            op->comm->rank);
     return nbc_chain_collective(op, NBC_ID_allgather, 0, q->complaint, q->complaints,
                                 COMPLAINT_CHARS, hear_complaints);
 }

@@ -26,53 +26,71 @@ static void name_peers(char *text, const nbc_run *run, nbc_step_kind kind, const
         nbc_append(text, " and %d more", named - MOST_NAMED);
 }
 
-static void report(const nbc_op *op, int64_t milliseconds)
+static void report(nbc_comm *comm, const char *call, uint64_t number, int64_t milliseconds,
+                   const char *cause)
 {
-    nbc_comm *comm = op->comm;
-    char peers[NBC_MESSAGE_CHARS] = "", cause[NBC_MESSAGE_CHARS] = "";
+    if (!nbc_threaded) /* another thread could be freeing it */
+        nbc_comm_read_name(comm);
+    nbc_warn("rank %d: %s on communicator \"%s\" (rank %d of %d), sequence number %" PRIu64
+             ", has not moved for %.1f s: %s",
+             nbc_engine.world_rank, call, comm->name, comm->rank, comm->size, number,
+             (double)milliseconds / 1000, cause);
+}
 
-    if (op->state == NBC_OP_RUNNING) {
+static const char *cause_of(const nbc_comm *comm, const nbc_op *op, char cause[NBC_MESSAGE_CHARS])
+{
+    char peers[NBC_MESSAGE_CHARS] = "";
+
+    cause[0] = '\0';
+    if (comm->phase == NBC_SETTING_UP) {
+        nbc_append(cause, "set-up, before round 0, is waiting for %s", comm->awaited);
+    } else if (op->state == NBC_OP_RUNNING) {
         name_peers(peers, &op->run, NBC_STEP_RECV, "to receive from");
         name_peers(peers, &op->run, NBC_STEP_SEND, "to send to");
         nbc_append(cause, "round %d%s is waiting%s",
                    nbc_sched_position(op->run.sched, op->run.step).round,
                    op->inquiry ? " of NBC_CHECK's comparison" : "",
                    peers[0] ? peers : " for its peers to take part");
-    } else if (comm->phase == NBC_READY) {
-        nbc_append(cause, "it is waiting for an earlier operation that has its tag");
     } else {
-        nbc_append(
-            cause,
-            "set-up, before round 0, is waiting for every rank's first call on the communicator");
+        nbc_append(cause, "it is waiting for an earlier operation to end");
     }
-    if (!nbc_threaded) /* another thread could be freeing it */
-        nbc_comm_read_name(comm);
-    nbc_warn("rank %d: %s on communicator \"%s\" (rank %d of %d), sequence number %" PRIu64
-             ", has not moved for %.1f s: %s",
-             nbc_engine.world_rank, op->call, comm->name, comm->rank, comm->size, op->number,
-             (double)milliseconds / 1000, cause);
+    return cause;
 }
 
-/* Returns whether it reported. */
-static bool look_at(nbc_op *op, int64_t now, bool may_report)
+/* True once for each spell without a change. */
+static bool has_stalled(nbc_stall *stall, uint64_t fingerprint, int64_t now)
 {
-    if (op->state != NBC_OP_WAITING && op->state != NBC_OP_RUNNING)
+    if (stall->since == 0 || stall->fingerprint != fingerprint)
+        *stall = (nbc_stall){fingerprint, now};
+    if (stall->reported || now - stall->since < nbc_settings[NBC_SET_STALL_SECONDS])
         return false;
-
-    const uint64_t fingerprint =
-        op->state == NBC_OP_RUNNING ? nbc_run_fingerprint(&op->run) : UINT64_MAX;
-
-    if (op->stall.since == 0 || op->stall.fingerprint != fingerprint) {
-        op->stall.fingerprint = fingerprint;
-        op->stall.since = now;
-        op->stall.reported = false;
-    }
-    if (op->stall.reported || now - op->stall.since < nbc_settings[NBC_SET_STALL_SECONDS])
-        return false;
-    op->stall.reported = true;
-    if (may_report)
-        report(op, now - op->stall.since);
+    stall->reported = true;
     return true;
+}
+
+/* Adds to the count of stalls, of which only the first few are reported. */
+static void look_at(nbc_comm *comm, int64_t now, int *stalls)
+{
+    char cause[NBC_MESSAGE_CHARS];
+    bool any_started = false;
+    nbc_op *op;
+
+    for (int persistent = 0; persistent < 2; persistent++)
+        DL_FOREACH (comm->sequence[persistent].ops, op) {
+            if (op->state != NBC_OP_WAITING && op->state != NBC_OP_RUNNING)
+                continue;
+            any_started = true;
+            if (has_stalled(&op->stall,
+                            op->state == NBC_OP_RUNNING ? nbc_run_fingerprint(&op->run)
+                                                        : UINT64_MAX,
+                            now) &&
+                ++*stalls <= MOST_REPORTS_PER_LOOK)
+                report(comm, op->call, op->number, now - op->stall.since,
+                       cause_of(comm, op, cause));
+        }
+    if (comm->phase == NBC_SETTING_UP && !any_started && has_stalled(&comm->stall, 0, now) &&
+        ++*stalls <= MOST_REPORTS_PER_LOOK)
+        report(comm, "the first call", 0, now - comm->stall.since, cause_of(comm, NULL, cause));
 }
 
 void nbc_stall_watch(void)
@@ -85,15 +103,12 @@ void nbc_stall_watch(void)
     const int64_t now = clock.tv_sec * 1000 + clock.tv_nsec / NBC_MILLISECOND;
     int reports = 0;
     nbc_comm *comm;
-    nbc_op *op;
 
     if (now < next_look || nbc_settings[NBC_SET_STALL_SECONDS] == 0)
         return;
     next_look = now + nbc_settings[NBC_SET_STALL_SECONDS] / LOOKS_PER_LIMIT;
     DL_FOREACH (nbc_all_comms, comm)
-        for (int persistent = 0; persistent < 2; persistent++)
-            DL_FOREACH (comm->sequence[persistent].ops, op)
-                reports += look_at(op, now, reports < MOST_REPORTS_PER_LOOK);
+        look_at(comm, now, &reports);
     if (reports > MOST_REPORTS_PER_LOOK)
         nbc_warn("rank %d: %d later operations stand still too", nbc_engine.world_rank,
                  reports - MOST_REPORTS_PER_LOOK);

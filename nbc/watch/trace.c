@@ -4,10 +4,12 @@
 
 #include "nbc/core/engine.h"
 #include "nbc/drive/progress.h"
+#include "sched/file_limit.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio_ext.h>
 #include <string.h>
 #include <time.h>
 
@@ -15,8 +17,11 @@
  * many seconds, which keeps nanoseconds within the precision of a viewer's doubles. */
 enum { EPOCH_SECONDS = 1 << 22 };
 
+enum { LONGEST_EVENTS = 8 * KIB }; /* one with a name, and the closing one */
+
 FILE *nbc_tracing;
 static int64_t clock_offset;
+static uint64_t most_bytes;
 
 /* The length of the well-formed UTF-8 sequence at `c`, or 0. */
 static int sequence_length(const unsigned char *c)
@@ -64,6 +69,12 @@ static void open_event(const nbc_op *op, char phase, const char *name)
 static void close_event(void)
 {
     fputs("}},\n", nbc_tracing);
+    if (most_bytes != RLIM_INFINITY &&
+        (uint64_t)ftello(nbc_tracing) + LONGEST_EVENTS > most_bytes) {
+        nbc_warn("the trace of rank %d ends here, at the limit on the size of files",
+                 nbc_engine.world_rank);
+        nbc_trace_close();
+    }
 }
 
 static void mark(const nbc_op *op, char phase, const char *name)
@@ -108,6 +119,15 @@ void nbc_trace_end(const nbc_op *op)
     mark(op, 'e', op->call);
 }
 
+/* A child has a copy of the buffer, which its exit would write to the parent's file. */
+static void leave_to_parent(void)
+{
+    if (nbc_tracing)
+        __fpurge(nbc_tracing);
+    nbc_tracing = NULL;
+    nbc_run_observer = NULL;
+}
+
 void nbc_trace_open(void)
 {
     char path[PATH_MAX + 32];
@@ -117,7 +137,9 @@ void nbc_trace_open(void)
         return;
     snprintf(path, sizeof path, "%s.%d.json", nbc_setting_text(NBC_SET_TRACE),
              nbc_engine.world_rank);
-    nbc_tracing = fopen(path, "we");
+    most_bytes = nbc_file_limit();
+    errno = EFBIG;
+    nbc_tracing = most_bytes >= LONGEST_EVENTS ? fopen(path, "we") : NULL;
     if (!nbc_tracing) {
         nbc_warn("NBC_TRACE accepts a path that can be written, but %.200s: %s; no trace is kept",
                  path, strerror(errno));
@@ -126,6 +148,7 @@ void nbc_trace_open(void)
     clock_gettime(CLOCK_REALTIME, &wall);
     clock_offset = wall.tv_sec % EPOCH_SECONDS * NBC_SECOND + wall.tv_nsec - nbc_now();
     nbc_run_observer = observe;
+    pthread_atfork(NULL, NULL, leave_to_parent);
     fprintf(
         nbc_tracing,
         "[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"rank %d\"}},\n",

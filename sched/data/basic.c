@@ -39,6 +39,7 @@ static const struct {
     {UNSIGNED, {NBC_UINT32, 4, INTEGRAL}},
     {UNSIGNED, {NBC_UINT64, 8, INTEGRAL}},
     {LOGICAL, {NBC_UINT8, 1, LOGIC}},
+    {LOGICAL, {NBC_UINT16, 2, LOGIC}},
     {LOGICAL, {NBC_UINT32, 4, LOGIC}},
     {LOGICAL, {NBC_UINT64, 8, LOGIC}},
     {BYTE, {NBC_UINT8, 1, BITWISE}},
@@ -89,6 +90,10 @@ static const struct {
     {MPI_INTEGER1, SIGNED}, {MPI_INTEGER2, SIGNED}, {MPI_INTEGER4, SIGNED}, {MPI_INTEGER8, SIGNED},
     {MPI_REAL4, REAL}, {MPI_REAL8, REAL}, {MPI_COMPLEX8, COMPLEX}, {MPI_COMPLEX16, COMPLEX},
 #endif
+#if defined MPI_LOGICAL1 && defined MPI_LOGICAL2 && defined MPI_LOGICAL4 && defined MPI_LOGICAL8
+    {MPI_LOGICAL1, LOGICAL}, {MPI_LOGICAL2, LOGICAL}, {MPI_LOGICAL4, LOGICAL},
+    {MPI_LOGICAL8, LOGICAL},
+#endif
 #if defined MPI_REAL16 && defined MPI_COMPLEX32
     {MPI_REAL16, REAL}, {MPI_COMPLEX32, COMPLEX},
 #endif
@@ -112,6 +117,39 @@ const nbc_basic *nbc_basic_of(MPI_Datatype type, int64_t bytes)
             if (members[m].family == types[t].family && members[m].basic.bytes == bytes)
                 return &members[m].basic;
     return NULL;
+}
+
+nbc_signature nbc_signature_of(MPI_Datatype type, int64_t bytes)
+{
+    static const struct {
+        nbc_signature_kind kind;
+        int parts;      /* of that kind */
+        bool has_index; /* an int after them */
+    } made_of[] = {
+        [SIGNED] = {NBC_SIGNED, 1},
+        [UNSIGNED] = {NBC_UNSIGNED, 1},
+        [LOGICAL] = {NBC_LOGICAL, 1},
+        [BYTE] = {NBC_UNTYPED, 1},
+        [REAL] = {NBC_REAL, 1},
+        [EXTENDED] = {NBC_REAL, 1},
+        [COMPLEX] = {NBC_REAL, 2},
+        [EXTENDED_COMPLEX] = {NBC_REAL, 2},
+        [INTEGER_PAIR] = {NBC_SIGNED, 1, true},
+        [REAL_INT_PAIR] = {NBC_REAL, 1, true},
+        [REAL_PAIR] = {NBC_REAL, 2},
+    };
+    family f = BYTE;
+
+    for (int t = 0; t < NBC_COUNT(types); t++)
+        f = types[t].type == type ? types[t].family : f;
+
+    const nbc_signature index = {made_of[f].has_index * (int64_t)sizeof(int), NBC_SIGNED,
+                                 sizeof(int)};
+    const int64_t value_bytes = bytes - index.bytes;
+
+    return nbc_signature_join((nbc_signature){value_bytes, (int32_t)made_of[f].kind,
+                                              (int32_t)value_bytes / made_of[f].parts},
+                              index);
 }
 
 MPI_Datatype nbc_basic_for_kind(int combiner, int64_t precision, int64_t bytes)

@@ -2,6 +2,7 @@
 #ifndef NBC_SCHED_BASIC_H
 #define NBC_SCHED_BASIC_H
 
+#include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"
 #include "sched/pmpi.h"
 
@@ -13,6 +14,9 @@ typedef struct nbc_basic {
 
 /* For a predefined type of `bytes`. NULL if no op applies to it. */
 const nbc_basic *nbc_basic_of(MPI_Datatype type, int64_t bytes);
+
+/* For a predefined type of `bytes`. */
+nbc_signature nbc_signature_of(MPI_Datatype type, int64_t bytes);
 
 /* The predefined type that stands behind a Fortran kind of the given combiner and precision. */
 MPI_Datatype nbc_basic_for_kind(int combiner, int64_t precision, int64_t bytes);

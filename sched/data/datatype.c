@@ -32,8 +32,7 @@ static int forget(MPI_Datatype type, int key, void *layout, void *extra)
 
 NBC_OUTLINED static nbc_fault look_up_or_decode(MPI_Datatype type, nbc_layout **layout)
 {
-    int found = 0;
-    bool named;
+    int found = 0, combiner;
 
     if (keyval == MPI_KEYVAL_INVALID &&
         PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &keyval, NULL))
@@ -43,11 +42,11 @@ NBC_OUTLINED static nbc_fault look_up_or_decode(MPI_Datatype type, nbc_layout **
     if (found)
         return NBC_FAULT_NONE;
 
-    const nbc_fault fault = nbc_decode(type, layout, &named);
+    const nbc_fault fault = nbc_decode(type, layout, &combiner);
 
     if (fault)
         return fault;
-    if (named) {
+    if (combiner == MPI_COMBINER_NAMED) {
         *entry_for(type) = (known_type){type, *layout};
     } else if (PMPI_Type_set_attr(type, keyval, *layout)) {
         nbc_layout_release(*layout);

@@ -64,17 +64,24 @@ static void merge_numbers(int64_t *numbers, const envelope *e, const int *ints,
         numbers[e->nints + e->nlarge + i] = addresses[i];
 }
 
+/* Those that MPI makes for a Fortran kind or for a value with an index count as predefined. */
+static bool is_predefined(int combiner)
+{
+    return combiner == MPI_COMBINER_NAMED || is_kind(combiner) ||
+           combiner == NBC_COMBINER_VALUE_INDEX;
+}
+
 /* MPI hands out a reference to each derived type, so every one is visited even after a failure. */
 static nbc_fault decode_inner(MPI_Datatype *types, MPI_Count count, nbc_layout **inner)
 {
     nbc_fault first = NBC_FAULT_NONE;
 
     for (MPI_Count i = 0; i < count; i++) {
-        bool predefined;
-        const nbc_fault fault = nbc_decode(types[i], &inner[i], &predefined);
+        int combiner;
+        const nbc_fault fault = nbc_decode(types[i], &inner[i], &combiner);
 
         first = first ? first : fault;
-        if (!predefined)
+        if (!is_predefined(combiner))
             PMPI_Type_free(&types[i]);
     }
     return first;
@@ -190,6 +197,12 @@ static void add_array(nbc_layout *layout, const recipe *r,
     nbc_layout_release(part);
 }
 
+static void add_value_and_index(nbc_layout *layout, const recipe *r)
+{
+    nbc_layout_add_bytes(layout, 0, r->inner[0]->size);
+    nbc_layout_add_bytes(layout, layout->true_extent - r->inner[1]->size, r->inner[1]->size);
+}
+
 static nbc_fault follow(nbc_layout *layout, int combiner, const recipe *r)
 {
     const int64_t *n = r->numbers, extent = r->inner[0] ? r->inner[0]->extent : 0;
@@ -210,6 +223,8 @@ static nbc_fault follow(nbc_layout *layout, int combiner, const recipe *r)
         add_blocks(layout, r, combiner == MPI_COMBINER_HINDEXED_BLOCK, true, 1);
     else if (combiner == MPI_COMBINER_STRUCT)
         add_blocks(layout, r, false, false, 1);
+    else if (combiner == NBC_COMBINER_VALUE_INDEX)
+        add_value_and_index(layout, r);
     else if (combiner == MPI_COMBINER_SUBARRAY)
         add_array(layout, r, subarray_axis, n[0], n[1 + 3 * n[0]]);
     else if (combiner == MPI_COMBINER_DARRAY)
@@ -227,6 +242,22 @@ static void add_predefined(nbc_layout *layout, MPI_Datatype family, int64_t size
     nbc_layout_add_bytes(layout, 0, size - index_bytes);
     nbc_layout_add_bytes(layout, layout->true_extent - index_bytes, index_bytes);
     layout->basic = nbc_basic_of(family, size);
+    layout->signature = nbc_signature_of(family, size);
+}
+
+static nbc_signature signature_of(const envelope *e, const recipe *r, int64_t size)
+{
+    nbc_signature whole = {0};
+
+    if (e->ntypes == 1)
+        return nbc_signature_repeat(r->inner[0]->signature, size);
+    for (MPI_Count i = 0; i < e->ntypes; i++) {
+        const int64_t length = e->combiner == MPI_COMBINER_STRUCT ? r->numbers[1 + i] : 1;
+
+        whole = nbc_signature_join(
+            whole, nbc_signature_repeat(r->inner[i]->signature, length * r->inner[i]->size));
+    }
+    return whole;
 }
 
 static nbc_fault fill(nbc_layout *layout, MPI_Datatype type, const envelope *e, int64_t size)
@@ -239,10 +270,12 @@ static nbc_fault fill(nbc_layout *layout, MPI_Datatype type, const envelope *e, 
     recipe r;
     nbc_fault fault = read_recipe(type, e, &r);
 
-    if (!fault && is_kind(e->combiner))
+    if (!fault && is_kind(e->combiner)) {
         add_predefined(layout, nbc_basic_for_kind(e->combiner, r.numbers[0], size), size);
-    else if (!fault && size > 0)
+    } else if (!fault && size > 0) {
+        layout->signature = signature_of(e, &r, size);
         fault = follow(layout, e->combiner, &r);
+    }
     for (MPI_Count i = 0; r.inner && i < e->ntypes; i++)
         nbc_layout_release(r.inner[i]);
     free(r.inner);
@@ -250,7 +283,7 @@ static nbc_fault fill(nbc_layout *layout, MPI_Datatype type, const envelope *e, 
     return fault;
 }
 
-nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *named)
+nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, int *combiner)
 {
     MPI_Count size, lb, extent, true_lb, true_extent;
     envelope e = {.combiner = MPI_COMBINER_NAMED};
@@ -258,7 +291,7 @@ nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *named)
                             PMPI_Type_get_extent_x(type, &lb, &extent) ||
                             PMPI_Type_get_true_extent_x(type, &true_lb, &true_extent);
 
-    *named = e.combiner == MPI_COMBINER_NAMED;
+    *combiner = e.combiner;
     *layout = unreadable ? NULL : nbc_layout_new();
     if (!*layout)
         return unreadable ? NBC_FAULT_MPI : NBC_FAULT_MEMORY;

@@ -5,7 +5,7 @@
 #include "sched/data/layout.h"
 #include "sched/pmpi.h"
 
-/* Yields a new layout, and whether the type is one of MPI's named ones. */
-nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, bool *named);
+/* Yields a new layout, and the type's combiner. */
+nbc_fault nbc_decode(MPI_Datatype type, nbc_layout **layout, int *combiner);
 
 #endif

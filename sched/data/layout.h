@@ -3,6 +3,7 @@
 #ifndef NBC_SCHED_LAYOUT_H
 #define NBC_SCHED_LAYOUT_H
 
+#include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"
 
 #include <stdatomic.h>
@@ -23,6 +24,7 @@ struct nbc_layout {
     int64_t size, extent;
     int64_t true_lb, true_extent;
     const struct nbc_basic *basic; /* the one predefined type that it is made of, or NULL */
+    nbc_signature signature;       /* of one element of a decoded type */
     nbc_piece stream;              /* element after element, without end */
     bool failed;                   /* memory ran short while it was being built */
     int npieces, capacity;

@@ -1,4 +1,5 @@
 /* Sends and receives over MPI point-to-point. Everything travels as packed bytes. */
+#include "sched/exec/credit.h"
 #include "sched/exec/pool.h"
 #include "sched/exec/transport.h"
 #include "sched/lock.h"
@@ -52,21 +53,31 @@ NBC_OUTLINED static bool stage(const nbc_transfer *transfer, int64_t bytes)
     return run->step_done == 0;
 }
 
+static inline int receive(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
+                          int peer, int tag)
+{
+    message->enveloped = false;
+    if (!route->multiplexed)
+        return PMPI_Irecv(memory, bytes, MPI_BYTE, peer, tag, route->channel->comm,
+                          &message->request);
+    nbc_channel_recv(route, message, memory, bytes, peer, tag);
+    return MPI_SUCCESS;
+}
+
 static inline nbc_outcome post(nbc_transfer *transfer, void *memory, int bytes)
 {
     nbc_run *run = transfer->run;
     const nbc_step *step = transfer->step;
-    MPI_Comm comm = run->route->comm;
-    MPI_Request *request = &transfer->request;
-    const int error =
-        step->kind == NBC_STEP_RECV
-            ? PMPI_Irecv(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
-        : step->synchronous
-            ? PMPI_Issend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request)
-            : PMPI_Isend(memory, bytes, MPI_BYTE, step->peer, run->tag, comm, request);
+    bool copied = false;
+    const int error = step->kind == NBC_STEP_RECV
+                          ? receive(run->route, &transfer->mpi, memory, bytes, step->peer, run->tag)
+                          : nbc_send_on_credit(run->route, &transfer->mpi, memory, bytes,
+                                               step->peer, run->tag, step->synchronous, &copied);
 
     if (error)
         return stumble(transfer, NBC_FAULT_MPI, error);
+    if (copied)
+        return close_transfer(transfer);
     transfer->open = true;
     transfer->shared = false;
     run->issued++;
@@ -104,8 +115,9 @@ bool nbc_transfer_is_pending(const nbc_transfer *transfer)
 {
     int done = !transfer->open;
 
-    if (!done && !transfer->shared)
-        PMPI_Request_get_status(transfer->request, &done, MPI_STATUS_IGNORE);
+    if (!done && !transfer->shared && !nbc_banned.mpi &&
+        !(transfer->mpi.enveloped && transfer->mpi.posted))
+        PMPI_Request_get_status(transfer->mpi.request, &done, MPI_STATUS_IGNORE);
     return !done;
 }
 
@@ -114,38 +126,59 @@ static inline bool unpacks(const nbc_transfer *transfer)
     return transfer->staging && transfer->step->kind == NBC_STEP_RECV;
 }
 
-void nbc_mpi_ended(nbc_transfer *transfer, int error, MPI_Status *status)
+void nbc_mpi_ended(nbc_transfer *transfer, int error, const MPI_Status *status)
 {
+    const nbc_route *route = transfer->run->route;
     const bool receives = transfer->step->kind == NBC_STEP_RECV;
+    nbc_mpi_message *message = &transfer->mpi;
 
-    transfer->request = MPI_REQUEST_NULL;
-    if (!error && receives)
-        error = PMPI_Get_count(status, MPI_BYTE, &transfer->arrived);
+    message->request = MPI_REQUEST_NULL;
+    if (!error && receives && !route->multiplexed)
+        error = PMPI_Get_count(status, MPI_BYTE, &message->arrived);
+    if (!receives && route->multiplexed)
+        nbc_channel_sent(route->channel, message);
     if (error) {
-        transfer->arrived = 0;
+        message->arrived = 0;
         note_failure(transfer, error);
-    } else if (receives && transfer->arrived == nbc_alarm_bytes(transfer->step->out.bytes)) {
+    } else if (receives && message->arrived == nbc_alarm_bytes(transfer->step->out.bytes)) {
         nbc_run_fail(transfer->run, transfer->step, NBC_FAULT_PEER, 0);
     }
 }
 
+/* Returns whether the envelope is through. That ends a message whose data went with it. */
+NBC_OUTLINED static bool test_envelope(nbc_transfer *transfer)
+{
+    nbc_mpi_message *message = &transfer->mpi;
+    const int error = nbc_channel_test(transfer->run->route->channel, message);
+
+    if (message->enveloped)
+        return false;
+    if (message->request == MPI_REQUEST_NULL)
+        nbc_mpi_ended(transfer, error, NULL);
+    else if (error)
+        note_failure(transfer, error);
+    return true;
+}
+
 static inline nbc_outcome test(nbc_transfer *transfer)
 {
-    if (transfer->request != MPI_REQUEST_NULL) {
+    if (transfer->mpi.enveloped && !test_envelope(transfer))
+        return NBC_STEP_PENDING;
+    if (transfer->mpi.request != MPI_REQUEST_NULL) {
         MPI_Status status;
         int done = 0;
         const int error =
             NBC_SIMULATED
                 ? MPI_SUCCESS
-                : PMPI_Test(&transfer->request, &done,
+                : PMPI_Test(&transfer->mpi.request, &done,
                             transfer->step->kind == NBC_STEP_RECV ? &status : MPI_STATUS_IGNORE);
 
         if (!error && !done)
             return NBC_STEP_PENDING;
         nbc_mpi_ended(transfer, error, &status);
     }
-    return unpacks(transfer) && !stage(transfer, transfer->arrived) ? NBC_STEP_SLICED
-                                                                    : close_transfer(transfer);
+    return unpacks(transfer) && !stage(transfer, transfer->mpi.arrived) ? NBC_STEP_SLICED
+                                                                        : close_transfer(transfer);
 }
 
 /* The round needs all of its requests, so testing the first open one is as good as testing all. */
@@ -163,7 +196,7 @@ nbc_outcome nbc_mpi_test(nbc_run *run)
 
         if (outcome != NBC_STEP_DONE)
             return outcome;
-        unpacked += unpacks(transfer) ? transfer->arrived : 0;
+        unpacked += unpacks(transfer) ? transfer->mpi.arrived : 0;
         run->open_mpi--;
     }
     return NBC_STEP_DONE;

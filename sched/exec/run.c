@@ -11,6 +11,7 @@ enum { SHORT_BYTES = 4 * KIB, BEYOND_CACHES = 4 * MIB };
 nbc_traffic nbc_total_traffic;
 uint64_t nbc_shared_messages;
 void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
+_Thread_local nbc_run_bans nbc_banned;
 
 static nbc_run *ready;
 static int nready;
@@ -38,6 +39,12 @@ void nbc_run_wake(nbc_run *run)
     run->asleep = false;
 }
 
+static inline void observe(const nbc_run *run, nbc_run_event event)
+{
+    if (nbc_run_observer && !run->unobserved)
+        nbc_run_observer(run, event);
+}
+
 static inline nbc_outcome do_transfer(nbc_run *run, const nbc_step *step)
 {
     nbc_transfer *transfer = &run->transfers[run->issued];
@@ -45,12 +52,13 @@ static inline nbc_outcome do_transfer(nbc_run *run, const nbc_step *step)
 
     if (link) {
         run->issued += !nbc_shm_issue(transfer, run, step, link);
-        nbc_shared_messages++;
+        nbc_shared_messages += link != nbc_loopback.links && !run->unobserved;
+    } else if (nbc_banned.mpi) {
+        return NBC_STEP_BANNED;
     } else if (nbc_mpi_issue(transfer, run, step) == NBC_STEP_SLICED) {
         return NBC_STEP_SLICED;
     }
-    if (nbc_run_observer)
-        nbc_run_observer(run, NBC_TRANSFER_ISSUED);
+    observe(run, NBC_TRANSFER_ISSUED);
     return NBC_STEP_DONE;
 }
 
@@ -86,6 +94,10 @@ NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
     const bool sound = !run->fault; /* a user's op must not be given what never arrived */
     nbc_fault fault = NBC_FAULT_NONE;
 
+    if (!copies && !run->reducers[step->op].kernel && nbc_banned.user_ops) {
+        nbc_banned.user_op_was_due = true;
+        return NBC_STEP_BANNED;
+    }
     nbc_unlock();
     if (copies && step->out.bytes >= BEYOND_CACHES && !out.slot.layout && !a.slot.layout)
         nbc_copy_past_caches(nbc_address(out), nbc_address(a), (size_t)bytes);
@@ -107,16 +119,16 @@ NBC_OUTLINED static nbc_outcome do_local(nbc_run *run, const nbc_step *step)
 
 static inline nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
 {
-    const nbc_outcome outcome = run->open_mpi ? nbc_mpi_test(run) : NBC_STEP_DONE;
+    const nbc_outcome outcome = !run->open_mpi   ? NBC_STEP_DONE
+                                : nbc_banned.mpi ? NBC_STEP_BANNED
+                                                 : nbc_mpi_test(run);
 
     if (outcome != NBC_STEP_DONE || run->open_shared > 0)
         return outcome == NBC_STEP_DONE ? NBC_STEP_PENDING : outcome;
     run->issued = run->tested = 0;
-    if (nbc_run_observer) {
-        nbc_run_observer(run, NBC_ROUND_ENDS);
-        if (step + 1 < run->end)
-            nbc_run_observer(run, NBC_ROUND_BEGINS);
-    }
+    observe(run, NBC_ROUND_ENDS);
+    if (step + 1 < run->end)
+        observe(run, NBC_ROUND_BEGINS);
     return NBC_STEP_DONE;
 }
 
@@ -141,7 +153,8 @@ static inline nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *b
 
 static inline void finish(nbc_run *run)
 {
-    nbc_traffic_add(&nbc_total_traffic, &run->sched->traffic);
+    if (!run->unobserved)
+        nbc_traffic_add(&nbc_total_traffic, &run->sched->traffic);
     if (run->transfers != run->own.transfers)
         nbc_pool_give(run->transfers);
     run->finished(run);
@@ -185,8 +198,8 @@ nbc_fault nbc_run_reserve(nbc_run *run)
     run->fault = NBC_FAULT_NONE;
     run->step = sched->steps;
     run->end = sched->steps + sched->nsteps;
-    if (nbc_run_observer && sched->nsteps > 0)
-        nbc_run_observer(run, NBC_ROUND_BEGINS);
+    if (sched->nsteps > 0)
+        observe(run, NBC_ROUND_BEGINS);
     return NBC_FAULT_NONE;
 }
 
@@ -200,10 +213,17 @@ void nbc_run_enqueue(nbc_run *run)
     make_ready(run);
 }
 
+NBC_COLD static bool poll_loopback(void)
+{
+    return nbc_endpoint_poll(&nbc_loopback);
+}
+
 bool nbc_run_pass(void)
 {
     bool moved = nbc_endpoint_poll(&nbc_node);
 
+    if (nbc_loopback.active[0])
+        moved |= poll_loopback();
     for (int turns = nready; turns > 0 && ready; turns--) {
         nbc_run *run = ready;
 
@@ -223,6 +243,18 @@ void nbc_run_linger(void)
 bool nbc_run_await(bool block)
 {
     return ready && nbc_simulator_await(ready, nready, block);
+}
+
+int nbc_route_probe(const nbc_route *route, int size, int tag, int *error)
+{
+    bool all_linked = route->links;
+
+    for (int peer = 0; route->links && peer < size; peer++) {
+        if (route->links[peer] && nbc_link_probe(route->links[peer], route->context, (uint32_t)tag))
+            return peer;
+        all_linked &= route->links[peer] != NULL;
+    }
+    return all_linked || nbc_banned.mpi ? NBC_NOBODY : nbc_channel_probe(route, tag, error);
 }
 
 uint64_t nbc_run_fingerprint(const nbc_run *run)

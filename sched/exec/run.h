@@ -9,15 +9,8 @@
 #define NBC_SCHED_RUN_H
 
 #include "sched/data/reduce.h"
+#include "sched/exec/channel.h"
 #include "sched/sched.h"
-#include "sched/shm/link.h"
-
-/* How to reach the ranks of one communicator. */
-typedef struct {
-    MPI_Comm comm;
-    uint64_t context;
-    nbc_link **links; /* by rank, NULL where MPI is the way; or NULL for all */
-} nbc_route;
 
 typedef struct nbc_run nbc_run;
 
@@ -28,10 +21,9 @@ typedef struct {
     union {
         nbc_message message;
         struct {
-            MPI_Request request;
+            nbc_mpi_message mpi;
             char *staging; /* the packed form of data that has a layout */
-            int arrived;
-            char signal; /* room for an alarm */
+            char signal;   /* room for an alarm */
         };
     };
 } nbc_transfer;
@@ -45,6 +37,7 @@ struct nbc_run {
     bool plain;                  /* no slot has a layout */
     const nbc_route *route;
     int tag;
+    bool unobserved; /* it is no operation's own, so neither observer nor counters see it */
     void (*finished)(nbc_run *run);
 
     /* The first fault, where it happened, and the length of a truncated message or MPI's code. */
@@ -78,6 +71,14 @@ typedef enum { NBC_ROUND_BEGINS, NBC_TRANSFER_ISSUED, NBC_ROUND_ENDS } nbc_run_e
 
 /* If set, is told of every event. The cursor stands on the transfer that was issued. */
 extern void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
+
+/* What the calling thread must leave to the program's own. A run then stops at such a step. */
+typedef struct {
+    bool mpi, user_ops;
+    bool user_op_was_due; /* is set when one stops a run */
+} nbc_run_bans;
+
+extern _Thread_local nbc_run_bans nbc_banned;
 
 /* Only the first fault is kept. `step` may be NULL for a fault of memory or of MPI. */
 NBC_COLD void nbc_run_fail(nbc_run *run, const nbc_step *step, nbc_fault fault, int64_t detail);

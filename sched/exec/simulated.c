@@ -12,7 +12,7 @@ bool nbc_simulator_await(nbc_run *runs, int count, bool block)
     if (!requests)
         return false;
     for (const nbc_run *run = runs; run; run = run->next)
-        requests[i++] = run->transfers[run->tested].request;
+        requests[i++] = run->transfers[run->tested].mpi.request;
 
     const int error = block ? PMPI_Waitany(count, requests, &index, &status)
                             : PMPI_Testany(count, requests, &index, &done, &status);

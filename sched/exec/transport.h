@@ -11,6 +11,7 @@ typedef enum {
     NBC_STEP_DONE,
     NBC_STEP_SLICED,  /* it has more local work, for another turn */
     NBC_STEP_PENDING, /* it waits for a peer */
+    NBC_STEP_BANNED,  /* it waits for another thread */
 } nbc_outcome;
 
 static inline nbc_place nbc_run_place(const nbc_run *run, nbc_span span)
@@ -39,7 +40,7 @@ nbc_outcome nbc_mpi_issue(nbc_transfer *transfer, nbc_run *run, const nbc_step *
 nbc_outcome nbc_mpi_test(nbc_run *run);
 
 /* Notes the end of a transfer's request, which the next test then finds. */
-void nbc_mpi_ended(nbc_transfer *transfer, int error, MPI_Status *status);
+void nbc_mpi_ended(nbc_transfer *transfer, int error, const MPI_Status *status);
 
 /* The part of nbc_run_await that knows the simulator. */
 bool nbc_simulator_await(nbc_run *runs, int count, bool block);

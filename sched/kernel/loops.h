@@ -9,15 +9,29 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
+#define LOOP(type, value)                                                       \
+    typedef type loose __attribute__((aligned(1)));                             \
+    _Pragma("omp simd") for (size_t i = 0; i < bytes / sizeof(type); i++)       \
+    {                                                                           \
+        const type a = ((const loose *)left)[i], b = ((const loose *)right)[i]; \
+        ((loose *)out)[i] = value;                                              \
+    }
+
 #define KERNEL(name, type, value)                                                         \
     TARGET static void name(void *out, const void *left, const void *right, size_t bytes) \
     {                                                                                     \
-        typedef type loose __attribute__((aligned(1)));                                   \
-        _Pragma("omp simd") for (size_t i = 0; i < bytes / sizeof(type); i++)             \
-        {                                                                                 \
-            const type a = ((const loose *)left)[i], b = ((const loose *)right)[i];       \
-            ((loose *)out)[i] = value;                                                    \
-        }                                                                                 \
+        LOOP(type, value)                                                                 \
+    }
+
+/* Whatever -ffp-contract says, gcc fuses a difference of products beside a sum of them in the
+ * vector body, which changes the last bits. So the difference is a sum, with a sign that it cannot
+ * see. */
+#define COMPLEX_PRODUCT(name, type, part)                                                   \
+    TARGET static void name(void *out, const void *left, const void *right, size_t bytes)   \
+    {                                                                                       \
+        static const volatile part unseen = -1;                                             \
+        const part sign = unseen;                                                           \
+        LOOP(type, ((type){a.re * b.re + sign * (a.im * b.im), a.re * b.im + a.im * b.re})) \
     }
 
 #define ORDERED(id, type)                 \
@@ -37,15 +51,14 @@
     KERNEL(bor_##bits, uint##bits##_t, a | b)                         \
     KERNEL(bxor_##bits, uint##bits##_t, a ^ b)
 
-#define FLOATING(id, type)                    \
-    typedef struct __attribute__((packed)) {  \
-        type re, im;                          \
-    } id##_complex;                           \
-    ORDERED(id, type)                         \
-    KERNEL(sum_##id, type, a + b)             \
-    KERNEL(prod_##id, type, (a) * (b))        \
-    KERNEL(prod_##id##_complex, id##_complex, \
-           ((id##_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}))
+#define FLOATING(id, type)                   \
+    typedef struct __attribute__((packed)) { \
+        type re, im;                         \
+    } id##_complex;                          \
+    ORDERED(id, type)                        \
+    KERNEL(sum_##id, type, a + b)            \
+    KERNEL(prod_##id, type, (a) * (b))       \
+    COMPLEX_PRODUCT(prod_##id##_complex, id##_complex, type)
 
 /* On a tie the lower index wins. */
 #define PAIR(id, value_type, index_type)                                           \

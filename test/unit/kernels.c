@@ -157,6 +157,30 @@ START_TEST(reduce_at_every_length_and_alignment)
 }
 END_TEST
 
+/* A fused multiply-add, in the vector body or in one set alone, would change the last bits. */
+START_TEST(complex_products_have_the_same_bits_everywhere)
+{
+    enum { COUNT = 64 };
+    const nbc_element e = _i ? NBC_DOUBLE_COMPLEX : NBC_FLOAT_COMPLEX;
+    const size_t part = _i ? sizeof(double) : sizeof(float), width = 2 * part;
+    char in[2][COUNT * 16], out[COUNT * 16], expected[COUNT * 16];
+    uint64_t seed = 5;
+
+    for (size_t i = 0; i < 4 * COUNT; i++) {
+        const double value = random_below(&seed, 1 << 30) / 7e8;
+
+        memcpy(in[i % 2] + i / 2 * part, _i ? (const void *)&value : &(float){(float)value}, part);
+    }
+    for (size_t at = 0; at < COUNT * width; at += width)
+        nbc_kernels->reduce[e][NBC_PROD](expected + at, in[0] + at, in[1] + at, width);
+    for (int s = 0; nbc_kernels_supported(s); s++)
+        for (size_t bytes = width; bytes <= COUNT * width; bytes += width) {
+            nbc_kernels_supported(s)->reduce[e][NBC_PROD](out, in[0], in[1], bytes);
+            require(!memcmp(out, expected, bytes), "set %d, %zu bytes", s, bytes);
+        }
+}
+END_TEST
+
 START_TEST(copy_at_every_length)
 {
     char from[1100], into[sizeof from];
@@ -183,5 +207,6 @@ END_TEST
 void add_kernels_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, reduce_at_every_length_and_alignment, 0, NBC_NELEMENTS);
+    tcase_add_loop_test(tests, complex_products_have_the_same_bits_everywhere, 0, 2);
     tcase_add_test(tests, copy_at_every_length);
 }

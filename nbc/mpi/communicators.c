@@ -1,0 +1,147 @@
+/* Constructors. Each is made as it was written, and its result is then given a context, which takes
+ * no message. A communicator that comes any other way has none, and its calls are handed back. */
+#include "nbc/mpi/layer.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t layer_unseen_constructors;
+bool layer_job_has_threads;
+
+static bool sees(layer_other_call constructor)
+{
+    return layer_on && !(layer_unseen_constructors >> constructor & 1);
+}
+
+/* For a constructor that all ranks of `parent` have called. */
+static int made_from(layer_other_call constructor, MPI_Comm parent, int error, const MPI_Comm *made)
+{
+    return error || !sees(constructor) ? error
+                                       : layer_raise(parent, NBC_Layer_register(parent, 0, *made));
+}
+
+/* Yields a hash of the group's ranks in MPI_COMM_WORLD, or 0 if any is not there. */
+static int hash_group(MPI_Group group, uint64_t seed, uint64_t *hash)
+{
+    MPI_Group world;
+    int size = 0;
+
+    PMPI_Group_size(group, &size);
+
+    int *ranks = calloc(2 * (size_t)size, sizeof *ranks);
+
+    if (!ranks)
+        return NBC_Set_error(NBC_OOR, "a new communicator", "out of memory");
+    for (int i = 0; i < size; i++)
+        ranks[size + i] = i;
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Group_translate_ranks(group, size, ranks + size, world, ranks);
+    PMPI_Group_free(&world);
+    *hash = XXH3_64bits_withSeed(ranks, (size_t)size * sizeof *ranks, seed) | 1;
+    for (int i = 0; i < size; i++)
+        *hash = ranks[i] == MPI_UNDEFINED ? 0 : *hash;
+    free(ranks);
+    return NBC_OK;
+}
+
+/* Threads may make these in any order, and only their tags then tell them apart. */
+NBC_PUBLIC int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *made)
+{
+    const int error = PMPI_Comm_create_group(comm, group, tag, made);
+    uint64_t key = 0;
+
+    if (error || !sees(LAYER_Comm_create_group) || *made == MPI_COMM_NULL ||
+        !NBC_Layer_is_registered(comm))
+        return error;
+
+    const int result = hash_group(group, layer_job_has_threads ? (uint64_t)tag : 0, &key);
+
+    return layer_raise(comm, result ? result : NBC_Layer_register(comm, key, *made));
+}
+
+/* Its context is for the sake of MPI_Intercomm_merge. The two groups have no parent in common, and
+ * with threads nothing that all their ranks know would tell two such calls apart. */
+NBC_PUBLIC int MPI_Intercomm_create(MPI_Comm local, int leader, MPI_Comm bridge, int remote_leader,
+                                    int tag, MPI_Comm *made)
+{
+    const int error = PMPI_Intercomm_create(local, leader, bridge, remote_leader, tag, made);
+    uint64_t hashes[2] = {0, 0};
+    int result = NBC_OK;
+
+    if (error || !sees(LAYER_Intercomm_create) || *made == MPI_COMM_NULL || layer_job_has_threads)
+        return error;
+    for (int remote = 0; remote < 2 && !result; remote++) {
+        MPI_Group group;
+
+        (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(*made, &group);
+        result = hash_group(group, 0, &hashes[remote]);
+        PMPI_Group_free(&group);
+    }
+    if (hashes[0] && hashes[1])
+        result = NBC_Layer_register(MPI_COMM_WORLD, (hashes[0] + hashes[1]) | 1, *made);
+    return layer_raise(local, result);
+}
+
+/* Both name the parent `comm` and the result `made`. */
+#define CONSTRUCTOR(name, parameters, arguments)                           \
+    NBC_PUBLIC int MPI_##name parameters                                   \
+    {                                                                      \
+        return made_from(LAYER_##name, comm, PMPI_##name arguments, made); \
+    }
+
+#define DUPLICATION(name, parameters, arguments)                           \
+    NBC_PUBLIC int MPI_##name parameters                                   \
+    {                                                                      \
+        nbc_layer_duplication d;                                           \
+        if (!sees(LAYER_##name))                                           \
+            return PMPI_##name arguments;                                  \
+        const int result = NBC_Layer_begin_duplication(comm, &d);          \
+        return result ? layer_raise(comm, result)                          \
+                      : duplicated(&d, comm, PMPI_##name arguments, made); \
+    }
+
+static int duplicated(const nbc_layer_duplication *d, MPI_Comm parent, int error,
+                      const MPI_Comm *made)
+{
+    const int result = NBC_Layer_end_duplication(d, error ? MPI_COMM_NULL : *made);
+
+    return error ? error : layer_raise(parent, result);
+}
+
+// clang-format off
+DUPLICATION(Comm_dup, (MPI_Comm comm, MPI_Comm *made), (comm, made))
+DUPLICATION(Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made), (comm, info, made))
+DUPLICATION(Comm_idup, (MPI_Comm comm, MPI_Comm *made, MPI_Request *request), (comm, made, request))
+#if NBC_HAS_SESSIONS
+DUPLICATION(Comm_idup_with_info,
+            (MPI_Comm comm, MPI_Info info, MPI_Comm *made, MPI_Request *request),
+            (comm, info, made, request))
+#endif
+
+CONSTRUCTOR(Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm *made), (comm, group, made))
+CONSTRUCTOR(Comm_split, (MPI_Comm comm, int color, int key, MPI_Comm *made),
+            (comm, color, key, made))
+CONSTRUCTOR(Comm_split_type, (MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm *made),
+            (comm, type, key, info, made))
+CONSTRUCTOR(Cart_create,
+            (MPI_Comm comm, int ndims, const int dims[], const int periods[], int reorder,
+             MPI_Comm *made),
+            (comm, ndims, dims, periods, reorder, made))
+CONSTRUCTOR(Cart_sub, (MPI_Comm comm, const int remain[], MPI_Comm *made), (comm, remain, made))
+CONSTRUCTOR(Graph_create,
+            (MPI_Comm comm, int nnodes, const int index[], const int edges[], int reorder,
+             MPI_Comm *made),
+            (comm, nnodes, index, edges, reorder, made))
+CONSTRUCTOR(Dist_graph_create,
+            (MPI_Comm comm, int n, const int sources[], const int degrees[],
+             const int destinations[], const int weights[], MPI_Info info, int reorder,
+             MPI_Comm *made),
+            (comm, n, sources, degrees, destinations, weights, info, reorder, made))
+CONSTRUCTOR(Dist_graph_create_adjacent,
+            (MPI_Comm comm, int indegree, const int sources[], const int source_weights[],
+             int outdegree, const int destinations[], const int destination_weights[],
+             MPI_Info info, int reorder, MPI_Comm *made),
+            (comm, indegree, sources, source_weights, outdegree, destinations, destination_weights,
+             info, reorder, made))
+CONSTRUCTOR(Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *made), (comm, high, made))
+// clang-format on

@@ -1,0 +1,112 @@
+/* MPI lets a program free an op or a type that an operation still needs, and offers no way to keep
+ * a reference. So those frees are put off. */
+#include "nbc/mpi/layer.h"
+
+typedef struct held {
+    struct key {
+        uintptr_t op, type; /* one of them is 0 */
+    } key;
+    int holders, frees;
+    UT_hash_handle hh;
+} held;
+
+static held *table;
+static atomic_int entries;
+
+/* Needs the lock. */
+static held *find(struct key key)
+{
+    held *found;
+
+    HASH_FIND(hh, table, &key, sizeof key, found);
+    return found;
+}
+
+static held *hold(struct key key)
+{
+    layer_lock();
+
+    held *h = find(key);
+
+    if (!h && (h = calloc(1, sizeof *h))) {
+        h->key = key;
+        HASH_ADD(hh, table, key, sizeof key, h);
+        entries += h->hh.tbl != NULL;
+    }
+    if (h && !h->hh.tbl) {
+        free(h);
+        h = NULL;
+    }
+    if (h)
+        h->holders++;
+    layer_unlock();
+    return h;
+}
+
+static void release(held *h)
+{
+    layer_lock();
+
+    const bool last = --h->holders == 0;
+
+    if (last) {
+        HASH_DELETE(hh, table, h);
+        entries--;
+    }
+    layer_unlock();
+    if (!last)
+        return;
+    for (; h->frees > 0; h->frees--) {
+        if (h->key.op)
+            PMPI_Op_free(&(MPI_Op){(MPI_Op)h->key.op});
+        else
+            PMPI_Type_free(&(MPI_Datatype){(MPI_Datatype)h->key.type});
+    }
+    free(h);
+}
+
+bool layer_hold_operands(layer_operands *operands, MPI_Op op, MPI_Datatype type)
+{
+    operands->op = hold((struct key){.op = (uintptr_t)op});
+    operands->type = hold((struct key){.type = (uintptr_t)type});
+    return operands->op && operands->type;
+}
+
+void layer_release_operands(layer_operands *operands)
+{
+    if (operands->op)
+        release(operands->op);
+    if (operands->type)
+        release(operands->type);
+    *operands = (layer_operands){0};
+}
+
+static bool put_off(struct key key)
+{
+    if (!entries)
+        return false;
+    layer_lock();
+
+    held *h = find(key);
+
+    if (h)
+        h->frees++;
+    layer_unlock();
+    return h;
+}
+
+NBC_PUBLIC int MPI_Op_free(MPI_Op *op)
+{
+    if (!op || !put_off((struct key){.op = (uintptr_t)*op}))
+        return PMPI_Op_free(op);
+    *op = MPI_OP_NULL;
+    return MPI_SUCCESS;
+}
+
+NBC_PUBLIC int MPI_Type_free(MPI_Datatype *datatype)
+{
+    if (!datatype || !put_off((struct key){.type = (uintptr_t)*datatype}))
+        return PMPI_Type_free(datatype);
+    *datatype = MPI_DATATYPE_NULL;
+    return MPI_SUCCESS;
+}

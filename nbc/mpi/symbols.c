@@ -1,0 +1,199 @@
+/* Finds out, from the dynamic symbols of the loaded objects, which of the program's calls could
+ * reach MPI without passing through the layer. */
+#include "nbc/mpi/layer.h"
+
+#include <ctype.h>
+#include <link.h>
+#include <nbc_calls.h>
+#include <strings.h>
+
+enum { NAME_CHARS = 64 };
+
+typedef struct {
+    const ElfW(Sym) * symbols;
+    const char *names;
+    size_t count;
+} symbol_table;
+
+typedef struct {
+    layer_symbols found;
+    bool past_layer;
+} survey;
+
+/* ---- ELF ---- */
+
+/* A GNU hash table does not give the count, but its last chain ends at the last symbol. */
+static size_t count_by_gnu_hash(const uint32_t *hash)
+{
+    const uint32_t nbuckets = hash[0], first = hash[1];
+    const uint32_t *buckets = hash + 4 + hash[2] * (sizeof(ElfW(Addr)) / sizeof *hash);
+    uint32_t last = 0;
+
+    for (uint32_t i = 0; i < nbuckets; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    if (last < first)
+        return first;
+    while (!(buckets[nbuckets + last - first] & 1))
+        last++;
+    return last + 1;
+}
+
+static symbol_table table_of(const struct dl_phdr_info *object)
+{
+    symbol_table table = {0};
+
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type != PT_DYNAMIC)
+            continue;
+        for (const ElfW(Dyn) *d = (const void *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+             d->d_tag != DT_NULL; d++) {
+            /* The loader relocates addresses, except in read-only sections. */
+            const void *at =
+                (const void *)(d->d_un.d_ptr +
+                               (d->d_un.d_ptr < object->dlpi_addr ? object->dlpi_addr : 0));
+
+            if (d->d_tag == DT_SYMTAB)
+                table.symbols = at;
+            else if (d->d_tag == DT_STRTAB)
+                table.names = at;
+            else if (d->d_tag == DT_GNU_HASH)
+                table.count = count_by_gnu_hash(at);
+            else if (d->d_tag == DT_HASH)
+                table.count = ((const uint32_t *)at)[1];
+        }
+    }
+    return table.symbols && table.names ? table : (symbol_table){0};
+}
+
+static bool contains(const struct dl_phdr_info *object, uintptr_t address)
+{
+    for (int i = 0; i < object->dlpi_phnum; i++)
+        if (address - object->dlpi_addr - object->dlpi_phdr[i].p_vaddr <
+            object->dlpi_phdr[i].p_memsz)
+            return true;
+    return false;
+}
+
+/* ---- Names ---- */
+
+static bool begins(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool cut_suffix(char *name, const char *suffix)
+{
+    const size_t length = strlen(name), cut = strlen(suffix);
+    const bool found = length > cut && strcasecmp(name + length - cut, suffix) == 0;
+
+    if (found)
+        name[length - cut] = '\0';
+    return found;
+}
+
+static void add_collective(layer_calls *calls, char *name)
+{
+#define NAME(name, Name) [NBC_ID_##name] = #name,
+    static const char *const names[] = {NBC_MPI_CALLS(NAME)};
+    const nbc_form form = cut_suffix(name, "_init") ? NBC_PERSISTENT
+                          : begins(name, "i")       ? NBC_NONBLOCKING
+                                                    : NBC_BLOCKING;
+
+    for (int id = 0; id < NBC_COUNT(names); id++)
+        if (strcasecmp(name + (form == NBC_NONBLOCKING), names[id]) == 0)
+            calls->collectives[form] |= (uint64_t)1 << id;
+}
+
+/* `name` is what follows MPI_ in C. */
+static void add_call(layer_calls *calls, char *name)
+{
+#define CONSTRUCTOR(name) {#name, LAYER_##name},
+    // clang-format off
+    static const struct {
+        const char *name;
+        layer_other_call call;
+    } others[] = {
+        LAYER_CONSTRUCTORS(CONSTRUCTOR)
+        {"Start", LAYER_REQUESTS}, {"Startall", LAYER_REQUESTS}, {"Request_free", LAYER_REQUESTS},
+        {"Wait", LAYER_REQUESTS}, {"Waitall", LAYER_REQUESTS}, {"Waitany", LAYER_REQUESTS},
+        {"Waitsome", LAYER_REQUESTS}, {"Test", LAYER_REQUESTS}, {"Testall", LAYER_REQUESTS},
+        {"Testany", LAYER_REQUESTS}, {"Testsome", LAYER_REQUESTS},
+        {"Request_get_status", LAYER_REQUESTS}, {"Request_get_status", LAYER_GET_STATUS},
+        {"Request_get_status_all", LAYER_REQUESTS}, {"Request_get_status_any", LAYER_REQUESTS},
+        {"Request_get_status_some", LAYER_REQUESTS},
+        {"Op_free", LAYER_FREES}, {"Type_free", LAYER_FREES},
+    };
+    // clang-format on
+
+    cut_suffix(name, "_c");
+    for (int i = 0; i < NBC_COUNT(others); i++)
+        if (strcasecmp(name, others[i].name) == 0)
+            calls->others |= (uint64_t)1 << others[i].call;
+    add_collective(calls, name);
+}
+
+/* C's names have mixed case, and Fortran's have one. */
+static bool is_fortran(const char *symbol, const char *name)
+{
+    return islower((unsigned char)symbol[0]) || (name[0] && !islower((unsigned char)name[1]));
+}
+
+/* Our own code, which calls PMPI_ names, may be linked into the same object. */
+static void note(survey *s, const char *symbol, bool defined, bool is_ours)
+{
+    const bool profiling = begins(symbol, "p");
+    char name[NAME_CHARS];
+
+    if (!begins(symbol + profiling, "mpi_") && !begins(symbol + profiling, "mpix_"))
+        return;
+    snprintf(name, sizeof name, "%s", strchr(symbol, '_') + 1);
+    while (cut_suffix(name, "_"))
+        continue;
+
+    const bool fortran = is_fortran(symbol, name);
+
+    if (defined && !s->past_layer && !is_ours) {
+        add_call(&s->found.replaced, name);
+    } else if (!defined && fortran) {
+        s->found.fortran = true;
+        s->found.f08 |= strstr(name, "_f08") != NULL;
+        if (profiling || NBC_IS_OPEN_MPI)
+            add_call(&s->found.bypassed, name);
+    } else if (!defined && profiling && !is_ours) {
+        add_call(&s->found.bypassed, name);
+    }
+}
+
+/* ---- Objects ---- */
+
+static int read_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    survey *s = data;
+    const symbol_table table = table_of(object);
+    const bool is_layer = contains(object, (uintptr_t)read_object);
+    const bool is_ours = is_layer || contains(object, (uintptr_t)NBC_Error_string(NBC_OK));
+    bool is_mpis = false, is_core = false, is_open_mpi = false;
+
+    (void)size;
+    for (const ElfW(Sym) *y = table.symbols; y < table.symbols + table.count && !is_layer; y++) {
+        const char *name = y->st_shndx == SHN_UNDEF ? "" : table.names + y->st_name;
+
+        is_mpis |= begins(name, "pmpi_wait") || begins(name, "pmpir_wait");
+        is_core |= strcmp(name, "PMPI_Get_library_version") == 0;
+        is_open_mpi |= strcmp(name, "ompi_mpi_comm_world") == 0;
+    }
+    if (is_core && is_open_mpi != NBC_IS_OPEN_MPI)
+        s->found.other_mpi = object->dlpi_name;
+    for (const ElfW(Sym) *y = table.symbols; y < table.symbols + table.count && !is_mpis; y++)
+        note(s, table.names + y->st_name, y->st_shndx != SHN_UNDEF, is_ours);
+    s->past_layer |= is_layer;
+    return 0;
+}
+
+layer_symbols layer_read_symbols(void)
+{
+    survey s = {0};
+
+    dl_iterate_phdr(read_object, &s);
+    return s.found;
+}

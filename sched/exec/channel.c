@@ -1,0 +1,269 @@
+#include "sched/exec/channel.h"
+
+#include "sched/exec/pool.h"
+#include "sched/sched.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+enum { ENVELOPES_PER_TURN = 32 };
+
+typedef struct nbc_unexpected {
+    struct nbc_unexpected *prev, *next;
+    int source;
+    nbc_envelope envelope; /* the data of a short message follows */
+} unexpected;
+
+nbc_channel *nbc_channel_new(int size, int highest_tag)
+{
+    nbc_channel *channel =
+        calloc(1, sizeof *channel + ((size_t)size + 1) * sizeof(nbc_match_queues));
+
+    if (!channel)
+        return NULL;
+    channel->comm = MPI_COMM_NULL;
+    channel->references = 1;
+    channel->size = size;
+    channel->highest_tag = highest_tag;
+    channel->listening = MPI_REQUEST_NULL;
+    channel->sender = NBC_NOBODY;
+    return channel;
+}
+
+static void drop_unexpected(nbc_channel *channel, const uint64_t *context)
+{
+    for (nbc_match_queues *q = channel->queues; q <= channel->queues + channel->size; q++) {
+        unexpected *early, *next;
+
+        DL_FOREACH_SAFE (q->unexpected, early, next) {
+            if (context && early->envelope.context != *context)
+                continue;
+            DL_DELETE(q->unexpected, early);
+            nbc_pool_give(early);
+        }
+    }
+}
+
+void nbc_channel_forget(nbc_channel *channel, uint64_t context)
+{
+    drop_unexpected(channel, &context);
+}
+
+void nbc_channel_close(nbc_channel *channel)
+{
+    if (channel->listening != MPI_REQUEST_NULL) {
+        PMPI_Cancel(&channel->listening);
+        PMPI_Wait(&channel->listening, MPI_STATUS_IGNORE);
+    }
+    drop_unexpected(channel, NULL);
+}
+
+static int rank_in_channel(const nbc_route *route, int peer)
+{
+    return route->ranks ? route->ranks[peer] : peer;
+}
+
+static size_t length_of(const nbc_envelope *envelope)
+{
+    return sizeof *envelope + (envelope->data_tag ? 0 : (size_t)envelope->bytes);
+}
+
+/* ---- Sending ---- */
+
+/* Long sends are synchronous, so a tag is free again once its send has ended. The highest tag is
+ * that of the envelopes. */
+static int take_data_tag(nbc_channel *channel)
+{
+    const int first = (int)((channel->highest_tag + 1LL) / NBC_TAG_THIRDS * NBC_OWNERS_THIRDS);
+
+    for (;;) {
+        const int next = channel->last_data_tag + 1;
+        const int tag = channel->last_data_tag =
+            next > first && next < channel->highest_tag ? next : first;
+        nbc_mpi_message *oldest = channel->long_sends;
+
+        if (!oldest || oldest->envelope.data_tag != tag)
+            return tag;
+        DL_DELETE(channel->long_sends, oldest); /* it keeps the tag for another cycle */
+        DL_APPEND(channel->long_sends, oldest);
+    }
+}
+
+int nbc_channel_send(const nbc_route *route, nbc_mpi_message *message, const void *memory,
+                     int bytes, int peer, int tag, bool synchronous)
+{
+    nbc_channel *channel = route->channel;
+    const int to = rank_in_channel(route, peer);
+    nbc_envelope *packet = synchronous || bytes > NBC_EAGER_BYTES
+                               ? NULL
+                               : nbc_pool_take(sizeof *packet + (size_t)bytes);
+    int error = MPI_SUCCESS;
+
+    *message =
+        (nbc_mpi_message){MPI_REQUEST_NULL, .enveloped = true, .memory = packet,
+                          .envelope = {route->context, tag, bytes, route->rank,
+                                       packet ? 0 : take_data_tag(channel), route->any_source}};
+    if (packet) {
+        *packet = message->envelope;
+        if (bytes > 0)
+            memcpy(packet + 1, memory, (size_t)bytes);
+    } else {
+        error = PMPI_Issend(memory, bytes, MPI_BYTE, to, message->envelope.data_tag, channel->comm,
+                            &message->request);
+    }
+    if (error)
+        return error;
+    error =
+        PMPI_Isend(packet ? packet : &message->envelope, (int)length_of(&message->envelope),
+                   MPI_BYTE, to, channel->highest_tag, channel->comm, &message->envelope_request);
+    if (error && packet)
+        nbc_pool_give(packet);
+    else if (error)
+        PMPI_Request_free(&message->request); /* nobody will ever ask for it */
+    else if (!packet)
+        DL_APPEND(channel->long_sends, message);
+    return error;
+}
+
+void nbc_channel_sent(nbc_channel *channel, nbc_mpi_message *message)
+{
+    if (message->memory)
+        nbc_pool_give(message->memory);
+    else
+        DL_DELETE(channel->long_sends, message);
+}
+
+/* ---- Receiving ---- */
+
+static nbc_match_queues *queues_for(nbc_channel *channel, const nbc_envelope *envelope, int source)
+{
+    return &channel->queues[envelope->any_source ? channel->size : source];
+}
+
+static bool is_for(const nbc_envelope *envelope, int source, const nbc_mpi_message *message)
+{
+    return envelope->tag == message->envelope.tag &&
+           envelope->context == message->envelope.context && source == message->source;
+}
+
+static void deliver(const nbc_channel *channel, const nbc_envelope *envelope,
+                    nbc_mpi_message *message)
+{
+    const int room = message->envelope.bytes;
+
+    message->posted = false;
+    message->arrived = envelope->bytes;
+    if (envelope->data_tag)
+        message->error = PMPI_Irecv(message->memory, room, MPI_BYTE, message->source,
+                                    envelope->data_tag, channel->comm, &message->request);
+    else if (envelope->bytes > room)
+        message->error = MPI_ERR_TRUNCATE;
+    else if (envelope->bytes > 0)
+        memcpy(message->memory, envelope + 1, (size_t)envelope->bytes);
+}
+
+/* With no memory, the message stays in the inbox and is tried again. */
+static bool empty_inbox(nbc_channel *channel)
+{
+    const nbc_envelope *envelope = &channel->inbox.envelope;
+    nbc_match_queues *q = queues_for(channel, envelope, channel->sender);
+    nbc_mpi_message *message = q->posted;
+
+    while (message && !is_for(envelope, channel->sender, message))
+        message = message->next;
+    if (message) {
+        DL_DELETE(q->posted, message);
+        deliver(channel, envelope, message);
+    } else {
+        unexpected *early = nbc_pool_take(offsetof(unexpected, envelope) + length_of(envelope));
+
+        if (!early)
+            return false;
+        early->source = channel->sender;
+        memcpy((char *)early + offsetof(unexpected, envelope), &channel->inbox,
+               length_of(envelope));
+        DL_APPEND(q->unexpected, early);
+    }
+    channel->sender = NBC_NOBODY;
+    return true;
+}
+
+/* Takes the next message in, unless `done` says that none is there. */
+static int listen(nbc_channel *channel, int *done)
+{
+    MPI_Status status;
+    int error = MPI_SUCCESS;
+
+    if (channel->sender == NBC_NOBODY) {
+        if (channel->listening == MPI_REQUEST_NULL)
+            error = PMPI_Irecv(&channel->inbox, sizeof channel->inbox, MPI_BYTE, MPI_ANY_SOURCE,
+                               channel->highest_tag, channel->comm, &channel->listening);
+        if (error || (error = PMPI_Test(&channel->listening, done, &status)) || !*done)
+            return error;
+        channel->sender = status.MPI_SOURCE;
+    }
+    *done = empty_inbox(channel);
+    return MPI_SUCCESS;
+}
+
+void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
+                      int peer, int tag)
+{
+    *message =
+        (nbc_mpi_message){MPI_REQUEST_NULL,
+                          .enveloped = true,
+                          .posted = true,
+                          .source = rank_in_channel(route, peer),
+                          .envelope_request = MPI_REQUEST_NULL,
+                          .envelope = {route->context, tag, bytes, .any_source = route->any_source},
+                          .memory = memory};
+
+    nbc_match_queues *q = queues_for(route->channel, &message->envelope, message->source);
+    unexpected *early = q->unexpected;
+
+    while (early && !is_for(&early->envelope, early->source, message))
+        early = early->next;
+    if (!early) {
+        DL_APPEND(q->posted, message);
+        return;
+    }
+    DL_DELETE(q->unexpected, early);
+    deliver(route->channel, &early->envelope, message);
+    nbc_pool_give(early);
+}
+
+int nbc_channel_test(nbc_channel *channel, nbc_mpi_message *message)
+{
+    int done = 1;
+
+    if (message->envelope_request != MPI_REQUEST_NULL)
+        message->error = PMPI_Test(&message->envelope_request, &done, MPI_STATUS_IGNORE);
+    for (int turn = 0; message->posted && done && turn < ENVELOPES_PER_TURN; turn++) {
+        const int error = listen(channel, &done);
+
+        if (error) {
+            nbc_match_queues *q = queues_for(channel, &message->envelope, message->source);
+
+            DL_DELETE(q->posted, message);
+            message->posted = false;
+            message->error = error;
+        }
+    }
+    message->enveloped = !message->error && (message->posted || !done);
+    return message->error;
+}
+
+int nbc_channel_probe(const nbc_route *route, int tag, int *error)
+{
+    nbc_channel *channel = route->channel;
+    const unexpected *early;
+    int done = 1;
+
+    for (int turn = 0; !*error && done && turn < ENVELOPES_PER_TURN; turn++)
+        *error = listen(channel, &done);
+    DL_FOREACH (channel->queues[channel->size].unexpected, early)
+        if (early->envelope.context == route->context && early->envelope.tag == tag)
+            return early->envelope.rank;
+    return NBC_NOBODY;
+}
