@@ -152,7 +152,7 @@ static void note(survey *s, const char *symbol, bool defined, bool is_ours)
 
     const bool fortran = is_fortran(symbol, name);
 
-    if (defined && !s->past_layer && !is_ours) {
+    if (defined && !profiling && !s->past_layer && !is_ours) {
         add_call(&s->found.replaced, name);
     } else if (!defined && fortran) {
         s->found.fortran = true;

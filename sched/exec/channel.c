@@ -174,6 +174,7 @@ static bool empty_inbox(nbc_channel *channel)
         message = message->next;
     if (message) {
         DL_DELETE(q->posted, message);
+        channel->nposted--;
         deliver(channel, envelope, message);
     } else {
         unexpected *early = nbc_pool_take(offsetof(unexpected, envelope) + length_of(envelope));
@@ -190,7 +191,7 @@ static bool empty_inbox(nbc_channel *channel)
 }
 
 /* Takes the next message in, unless `done` says that none is there. */
-static int listen(nbc_channel *channel, int *done)
+static int take_one(nbc_channel *channel, int *done)
 {
     MPI_Status status;
     int error = MPI_SUCCESS;
@@ -205,6 +206,17 @@ static int listen(nbc_channel *channel, int *done)
     }
     *done = empty_inbox(channel);
     return MPI_SUCCESS;
+}
+
+void nbc_channel_listen(nbc_channel *channel)
+{
+    const int nposted = channel->nposted;
+
+    /* It stops with the last receive, since a further test would delay that one's operation. */
+    for (int turn = 0, done = 1; done && turn < ENVELOPES_PER_TURN && !channel->error &&
+                                 (channel->nposted > 0 || nposted == 0);
+         turn++)
+        channel->error = take_one(channel, &done);
 }
 
 void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
@@ -226,6 +238,7 @@ void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *me
         early = early->next;
     if (!early) {
         DL_APPEND(q->posted, message);
+        route->channel->nposted++;
         return;
     }
     DL_DELETE(q->unexpected, early);
@@ -239,16 +252,14 @@ int nbc_channel_test(nbc_channel *channel, nbc_mpi_message *message)
 
     if (message->envelope_request != MPI_REQUEST_NULL)
         message->error = PMPI_Test(&message->envelope_request, &done, MPI_STATUS_IGNORE);
-    for (int turn = 0; message->posted && done && turn < ENVELOPES_PER_TURN; turn++) {
-        const int error = listen(channel, &done);
+    if (message->posted && channel->error) {
+        nbc_match_queues *q = queues_for(channel, &message->envelope, message->source);
 
-        if (error) {
-            nbc_match_queues *q = queues_for(channel, &message->envelope, message->source);
-
-            DL_DELETE(q->posted, message);
-            message->posted = false;
-            message->error = error;
-        }
+        DL_DELETE(q->posted, message);
+        channel->nposted--;
+        message->posted = false;
+        message->error = channel->error;
+        channel->error = MPI_SUCCESS;
     }
     message->enveloped = !message->error && (message->posted || !done);
     return message->error;
@@ -258,10 +269,10 @@ int nbc_channel_probe(const nbc_route *route, int tag, int *error)
 {
     nbc_channel *channel = route->channel;
     const unexpected *early;
-    int done = 1;
 
-    for (int turn = 0; !*error && done && turn < ENVELOPES_PER_TURN; turn++)
-        *error = listen(channel, &done);
+    nbc_channel_listen(channel);
+    *error = channel->error;
+    channel->error = MPI_SUCCESS;
     DL_FOREACH (channel->queues[channel->size].unexpected, early)
         if (early->envelope.context == route->context && early->envelope.tag == tag)
             return early->envelope.rank;

@@ -49,7 +49,9 @@ typedef struct nbc_channel {
     bool has_strays; /* a call has failed, so MPI may hold a message that is never received */
     nbc_mpi_message *long_sends; /* open ones, the oldest first */
     MPI_Request listening;       /* for the next envelope, into `inbox` */
-    int sender;                  /* of the one in `inbox`, or NBC_NOBODY */
+    int nposted;
+    int error;  /* in listening; the next receive that is tested takes the blame */
+    int sender; /* of the one in `inbox`, or NBC_NOBODY */
     struct {
         nbc_envelope envelope;
         char data[NBC_EAGER_BYTES];
@@ -71,6 +73,9 @@ int nbc_channel_send(const nbc_route *route, nbc_mpi_message *message, const voi
                      int bytes, int peer, int tag, bool synchronous);
 void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
                       int peer, int tag);
+
+/* Takes in envelopes, and gives them to their receives. A peer's long send waits for that. */
+NBC_OUTLINED void nbc_channel_listen(nbc_channel *channel);
 
 /* Clears `enveloped` once only the data's request, if there is one, remains to be tested. */
 int nbc_channel_test(nbc_channel *channel, nbc_mpi_message *message);

@@ -184,6 +184,8 @@ static inline nbc_outcome test(nbc_transfer *transfer)
 /* The round needs all of its requests, so testing the first open one is as good as testing all. */
 nbc_outcome nbc_mpi_test(nbc_run *run)
 {
+    if (run->route->multiplexed && run->route->channel->nposted > 0)
+        nbc_channel_listen(run->route->channel);
     for (int64_t unpacked = 0; run->open_mpi > 0; run->tested++) {
         nbc_transfer *transfer = &run->transfers[run->tested];
 

@@ -82,6 +82,38 @@ TEST(set_up_goes_on_beside_the_programs_collectives, 2)
     }
 }
 
+static int sums_in_callbacks;
+
+static int sum_in_callback(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)key, (void)value, (void)extra;
+    expect_healthy(MPI_COMM_WORLD);
+    expect_healthy(comm);
+    sums_in_callbacks++;
+    return MPI_SUCCESS;
+}
+
+/* The library's attribute is deleted between the program's two. The handle then comes round again.
+ */
+TEST(delete_callbacks_may_call_collectives, 1)
+{
+    int keys[2];
+
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_in_callback, &keys[i], NULL);
+    for (int turn = 1; turn <= 3; turn++) {
+        MPI_Comm comm = duplicate_world(NULL, NULL);
+
+        MPI_Comm_set_attr(comm, keys[0], NULL);
+        expect_healthy(comm);
+        MPI_Comm_set_attr(comm, keys[1], NULL);
+        MPI_Comm_free(&comm);
+        EXPECT(sums_in_callbacks == 2 * turn);
+    }
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_free_keyval(&keys[i]);
+}
+
 TEST(a_wildcard_receive_is_left_alone, 1)
 {
     MPI_Comm comm = duplicate_world(NULL, NULL);
@@ -247,4 +279,49 @@ TEST(options_choose_the_algorithm, 4)
            keys == 1);
     MPI_Info_free(&info);
     MPI_Comm_free(&comm);
+}
+
+#undef SUITE
+#define SUITE "contexts"
+
+enum { MANY = 1500 }; /* more than half of MPICH's contexts */
+
+static MPI_Comm many[MANY];
+
+/* Without shared memory they need MPI_COMM_WORLD's channel. */
+TEST(first_calls_take_no_context, 1)
+{
+    static NBC_Handle handles[MANY];
+
+    if (setting_is("NBC_SHM", "0"))
+        expect_healthy(MPI_COMM_WORLD);
+    for (int i = 0; i < MANY; i++)
+        MPI_Comm_split(MPI_COMM_WORLD, 0, i % 2 ? world_rank : -world_rank, &many[i]);
+    for (int i = 0; i < MANY; i++)
+        OK(NBC_Ibarrier(many[i], &handles[i]));
+    OK(NBC_Waitall(MANY, handles, MPI_STATUSES_IGNORE));
+    for (int i = 0; i < MANY; i++) {
+        expect_healthy(many[i]);
+        MPI_Comm_free(&many[i]);
+    }
+}
+
+#undef SUITE
+#define SUITE "no_contexts"
+
+/* For MPICH, without shared memory. All error handlers are fatal. */
+TEST(running_out_of_contexts_is_an_error, 2)
+{
+    int prepared = 0;
+
+    for (int i = 0; i < MANY; i++)
+        MPI_Comm_dup(MPI_COMM_WORLD, &many[i]);
+    while (prepared < MANY && NBC_Comm_prepare(many[prepared]) == NBC_OK)
+        prepared++;
+    EXPECT(prepared > 0 && prepared < MANY);
+    FAILS(NBC_Comm_prepare(many[prepared]), NBC_MPI_ERROR, "private duplicate");
+    EXPECT(strstr(NBC_Last_error(), "Too many communicators"));
+    expect_healthy(many[0]);
+    for (int i = 0; i < MANY; i++)
+        MPI_Comm_free(&many[i]);
 }

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -72,6 +73,16 @@ TEST(no_memory_for_the_segment, 3)
 {
     if (world_rank == ODD_RANK)
         deny(SYS_fallocate, ENOSPC);
+    expect_sharing(false);
+}
+
+TEST(files_are_limited_in_size, 3)
+{
+    int out[8] = {0}, in[8];
+
+    MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_WORLD); /* MPI needs files too */
+    if (world_rank == ODD_RANK)
+        EXPECT(setrlimit(RLIMIT_FSIZE, &(struct rlimit){2L * MIB, 2L * MIB}) == 0);
     expect_sharing(false);
 }
 

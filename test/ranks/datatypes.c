@@ -429,3 +429,34 @@ TEST(fortran_kinds_are_summed, 1)
         EXPECT(sum == range * world_size);
     }
 }
+
+/* MPI does not count references to the types of Fortran's kinds, and they must not be freed. */
+TEST(types_may_be_built_over_fortran_kinds, 1)
+{
+    for (int turn = 0; turn < 3; turn++) {
+        double values[2] = {1, 2};
+        MPI_Datatype kind, pair;
+
+        MPI_Type_create_f90_real(15, MPI_UNDEFINED, &kind);
+        MPI_Type_contiguous(2, kind, &pair);
+        MPI_Type_commit(&pair);
+        RUN(NBC_Iallreduce, MPI_IN_PLACE, values, 1, pair, MPI_SUM, MPI_COMM_WORLD);
+        EXPECT(values[1] == 2 * world_size);
+        MPI_Type_free(&pair);
+    }
+}
+
+#ifdef MPI_LOGICAL8
+TEST(logicals_of_every_size_reduce, 2)
+{
+    MPI_Datatype types[] = {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8};
+
+    for (int i = 0; i < NBC_COUNT(types); i++) {
+        char values[24] = {0}, expected[24] = {0};
+
+        values[world_rank % 2 << i] = expected[0] = expected[1 << i] = 1;
+        RUN(NBC_Iallreduce, MPI_IN_PLACE, values, 3, types[i], MPI_LOR, MPI_COMM_WORLD);
+        EXPECT(memcmp(values, expected, sizeof values) == 0);
+    }
+}
+#endif

@@ -1,13 +1,10 @@
-/* MPI's own calls, in a program that is linked with the drop-in layer. */
+/* The drop-in layer's collectives and their requests. */
 #define SUITE "layer"
+#include "test/ranks/layer.h"
 #include "sched/mpi_traits.h"
 #include "test/ranks/exercise.h"
 
-#include <stdio.h>
 #include <unistd.h>
-
-#define WORLD MPI_COMM_WORLD
-#define SUCCEEDS(call) EXPECT((call) == MPI_SUCCESS)
 
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 
@@ -154,108 +151,6 @@ TEST(arrays_of_requests_can_be_looked_at, 2)
 }
 #endif
 
-static MPI_Win window;
-static MPI_File file;
-static MPI_Comm unserved;
-
-/* Rank 0 blocks, and rank 1 answers; in a collective call all ranks take part. */
-static void block_in(int way)
-{
-    const int peer = !world_rank;
-    MPI_Comm made = MPI_COMM_NULL;
-    MPI_Message message;
-    int value = world_rank;
-
-    if (way < 6 && world_rank > 1)
-        return;
-    if (way == 0 || way == 1)
-        (world_rank == way ? MPI_Recv(&value, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE)
-                           : MPI_Ssend(&value, 1, MPI_INT, peer, 0, WORLD));
-    else if (way < 4 && world_rank == 1)
-        MPI_Send(&value, 1, MPI_INT, peer, 0, WORLD);
-    else if (way == 2 && MPI_Probe(peer, 0, WORLD, MPI_STATUS_IGNORE) == MPI_SUCCESS)
-        MPI_Recv(&value, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
-    else if (way == 3 && MPI_Mprobe(peer, 0, WORLD, &message, MPI_STATUS_IGNORE) == MPI_SUCCESS)
-        MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
-    else if (way == 4)
-        MPI_Sendrecv(&world_rank, 1, MPI_INT, peer, 0, &value, 1, MPI_INT, peer, 0, WORLD,
-                     MPI_STATUS_IGNORE);
-    else if (way == 5)
-        MPI_Sendrecv_replace(&value, 1, MPI_INT, peer, 0, peer, 0, WORLD, MPI_STATUS_IGNORE);
-    else if (way == 6 && MPI_Comm_split(WORLD, 0, 0, &made) == MPI_SUCCESS)
-        MPI_Comm_free(&made);
-    else if (way == 7)
-        MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &(void *){NULL}, &window);
-    else if (way == 8)
-        MPI_Win_fence(0, window);
-    else if (way == 9)
-        MPI_Win_free(&window);
-    else if (way == 10)
-        SUCCEEDS(MPI_File_open(WORLD, getenv("TEST_FILE"), MPI_MODE_CREATE | MPI_MODE_WRONLY,
-                               MPI_INFO_NULL, &file));
-    else if (way == 11)
-        SUCCEEDS(MPI_File_write_ordered(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
-    else if (way == 12)
-        MPI_File_close(&file);
-    else
-        MPI_Barrier(unserved);
-    EXPECT(world_rank > 0 || way == 1 || way > 5 || value == 1);
-}
-
-/* The others finish a long allreduce, for which they need rank 0, before they answer it. */
-TEST(a_collective_advances_inside_other_calls, 2)
-{
-    enum { COUNT = 400000, WAYS = 14 };
-    static int data[COUNT];
-
-    unserved = duplicate_world(NULL, NULL);
-    for (int way = 0; way < WAYS; way++) {
-        MPI_Request request;
-
-        snprintf(doing, sizeof doing, "way %d", way);
-        data[COUNT - 1] = 1;
-        MPI_Iallreduce(MPI_IN_PLACE, data, COUNT, MPI_INT, MPI_SUM, WORLD, &request);
-        if (world_rank > 0)
-            MPI_Wait(&request, MPI_STATUS_IGNORE);
-        block_in(way);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        EXPECT(data[COUNT - 1] == world_size);
-    }
-    MPI_Comm_free(&unserved);
-}
-
-static int copies;
-
-static int count_copy(MPI_Comm comm, int key, void *extra, void *in, void *out, int *flag)
-{
-    (void)comm, (void)key, (void)extra, (void)in, (void)out;
-    *flag = 0;
-    copies++;
-    return MPI_SUCCESS;
-}
-
-TEST(a_first_call_waits_for_nobody_and_copies_no_attribute, 2)
-{
-    MPI_Request request;
-    MPI_Comm comm;
-    int key;
-
-    MPI_Comm_create_keyval(count_copy, MPI_COMM_NULL_DELETE_FN, &key, NULL);
-    MPI_Comm_set_attr(WORLD, key, NULL);
-    MPI_Comm_dup(WORLD, &comm);
-    MPI_Comm_set_attr(comm, key, NULL);
-    if (world_rank == 1)
-        PMPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-    MPI_Ibarrier(comm, &request);
-    if (world_rank == 0)
-        PMPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
-    MPI_Comm_free(&comm);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    EXPECT(copies == 1);
-    MPI_Comm_delete_attr(WORLD, key);
-    MPI_Comm_free_keyval(&key);
-}
-
 static MPI_Datatype pair;
 
 static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
@@ -339,24 +234,84 @@ TEST(errors_reach_the_communicators_handler, 1)
     MPI_Comm_free(&comm);
 }
 
-/* Only rank 0 holds many communicators, and still all hand the next one back. */
-TEST(all_ranks_hand_back_alike, 2)
+TEST(a_status_keeps_its_error_field, 1)
 {
-    enum { MANY = 300 };
-    MPI_Comm own[MANY], comms[2] = {split_in_two(1)};
-    const uint64_t before = counter(NBC_COUNT_MPI_HANDED_BACK);
+    for (int form = NONBLOCKING; form < FORMS; form++) {
+        MPI_Status status = {.MPI_ERROR = 12345};
+        MPI_Request request;
+        int cancelled = 1;
 
-    for (int i = 0; i < MANY && world_rank == 0; i++)
-        MPI_Comm_dup(MPI_COMM_SELF, &own[i]);
-    MPI_Comm_dup(WORLD, &comms[1]);
-    for (int i = 0; i < 2; i++) {
-        int sum = 0;
-
-        MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, comms[i]);
-        EXPECT(sum == (i ? world_size : world_rank ? 1 : world_size - 1));
-        MPI_Comm_free(&comms[i]);
+        SUCCEEDS(call_mpi(NBC_ID_barrier, &(invoke_args){.comm = WORLD}, form, &request));
+        if (form == PERSISTENT)
+            MPI_Start(&request);
+        SUCCEEDS(MPI_Wait(&request, &status));
+        MPI_Test_cancelled(&status, &cancelled);
+        EXPECT(status.MPI_ERROR == 12345 && !cancelled);
+        if (form == PERSISTENT)
+            MPI_Request_free(&request);
     }
-    EXPECT(counter(NBC_COUNT_MPI_HANDED_BACK) - before == 2);
-    for (int i = 0; i < MANY && world_rank == 0; i++)
-        MPI_Comm_free(&own[i]);
+}
+
+/* The calls are looked up, as in code that is loaded later, so the layer has had no warning. */
+TEST(a_request_completes_in_calls_that_pass_the_layer_by, 1)
+{
+    enum { COUNT = 100000, WAYS = 4 };
+    static int data[COUNT];
+    const uint64_t before = counter(NBC_COUNT_MPI_SERVED);
+
+    for (int way = 0; way < WAYS; way++) {
+        MPI_Request request;
+        MPI_Status status;
+        int done = 0;
+
+        data[COUNT - 1] = 1;
+        MPI_Iallreduce(MPI_IN_PLACE, data, COUNT, MPI_INT, MPI_SUM, WORLD, &request);
+        if (way == 0)
+            SUCCEEDS(NEXT(PMPI_Wait)(&request, &status));
+        else if (way == 1)
+            SUCCEEDS(NEXT(PMPI_Waitall)(1, &request, &status));
+        else if (way == 2)
+            SUCCEEDS(NEXT(PMPI_Waitany)(1, &request, &done, &status));
+        while (way == 3 && !done)
+            SUCCEEDS(NEXT(PMPI_Test)(&request, &done, &status));
+        EXPECT(request == MPI_REQUEST_NULL && data[COUNT - 1] == world_size);
+    }
+    EXPECT(counter(NBC_COUNT_MPI_SERVED) - before == WAYS);
+}
+
+TEST(a_root_may_run_a_thousand_calls_ahead, 2)
+{
+    MPI_Comm comm;
+
+    MPI_Comm_dup(WORLD, &comm);
+    if (world_rank > 0)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 1000; i++) {
+        int value = world_rank ? -1 : i;
+
+        MPI_Bcast(&value, 1, MPI_INT, 0, comm);
+        EXPECT(value == i);
+    }
+    for (int peer = 1; peer < world_size && world_rank == 0; peer++)
+        MPI_Send(NULL, 0, MPI_INT, peer, 0, WORLD);
+    MPI_Comm_free(&comm);
+}
+
+#undef SUITE
+#define SUITE "layer_check"
+
+/* Under NBC_CHECK=1. Blocks of one array that lie apart are no mistake. */
+TEST(one_buffer_for_both_sides_is_reported, 2)
+{
+    int data[16] = {0}, ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    MPI_Comm comm = duplicate_world(NULL, NULL);
+
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    FAILS(MPI_Allreduce(world_rank == 1 ? data : MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, comm),
+          MPI_ERR_NOT_SAME, "rank 1 passes one buffer as sendbuf and recvbuf");
+    FAILS(MPI_Alltoall(data, 1, MPI_INT, data, 1, MPI_INT, comm), MPI_ERR_NOT_SAME, "one buffer");
+    SUCCEEDS(MPI_Alltoallv(data, ones, (int[]){0, 1, 2, 3}, MPI_INT, data, ones,
+                           (int[]){4, 5, 6, 7}, MPI_INT, comm));
+    RUN(NBC_Iallreduce, data, data, 1, MPI_INT, MPI_SUM, comm);
+    MPI_Comm_free(&comm);
 }

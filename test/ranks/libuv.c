@@ -101,6 +101,34 @@ TEST(an_operation_may_come_first_and_its_callback_detach, 1)
     EXPECT(calls == 1);
 }
 
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+/* With a detach before the loop is closed, after it, and with none; and with a callback due. */
+TEST(closing_all_handles_detaches_the_loop, 1)
+{
+    for (int turn = 0; turn < 6; turn++) {
+        open_loop();
+        if (turn >= 3)
+            start_sum(note, NULL);
+        uv_walk(&loop, close_handle, NULL);
+        if (turn % 3 == 0)
+            OK(NBC_Uv_detach(&loop));
+        close_loop();
+        memset(&loop, 0xff, sizeof loop);
+        if (turn % 3 == 1)
+            OK(NBC_Uv_detach(&loop));
+        if (turn < 3)
+            start_sum(note, NULL);
+        for (; calls == 0; sched_yield())
+            OK(NBC_Progress());
+    }
+}
+
 #undef SUITE
 #define SUITE "libuv_threads"
 

@@ -2,6 +2,8 @@
 #define SUITE "reports"
 #include "test/ranks/exercise.h"
 
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void gather_with_rank_2_late(MPI_Comm comm)
@@ -21,6 +23,32 @@ TEST(a_stall, 3)
     MPI_Comm_set_name(comm, "solver");
     gather_with_rank_2_late(comm);
     MPI_Comm_free(&comm);
+}
+
+TEST(a_stalled_set_up, 2)
+{
+    usleep(world_rank == 1 ? 700000 : 0);
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+}
+
+TEST(a_child_exits, 1)
+{
+    int status;
+
+    expect_healthy(MPI_COMM_WORLD);
+
+    const pid_t child = fork();
+
+    if (child == 0)
+        exit(EXIT_SUCCESS);
+    EXPECT(waitpid(child, &status, 0) == child);
+}
+
+TEST(a_trace_outgrows_the_limit_on_files, 1)
+{
+    EXPECT(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100L * KIB, 100L * KIB}) == 0);
+    for (int i = 0; i < 1000; i++)
+        expect_healthy(MPI_COMM_WORLD);
 }
 
 TEST(an_awkward_name, 1)

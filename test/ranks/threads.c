@@ -50,6 +50,32 @@ TEST(each_thread_on_its_own_communicator, 1)
     in_threads(run_at_random, comms);
 }
 
+static void *make_and_use(void *own)
+{
+    MPI_Comm *parent = own;
+    uint64_t seed = (uint64_t)(parent - comms);
+
+    for (int turn = 0; turn < 40; turn++) {
+        const int way = random_below(&seed, 3);
+        MPI_Comm made;
+
+        if (way == 0)
+            MPI_Comm_dup(*parent, &made);
+        else
+            MPI_Comm_split(*parent, way == 1 ? world_rank : 0, 0, &made);
+        RUN(NBC_Ibarrier, made);
+        MPI_Comm_free(&made);
+    }
+    MPI_Comm_free(parent);
+    return NULL;
+}
+
+TEST(set_up_goes_on_beside_other_threads_constructors, 2)
+{
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+    in_threads(make_and_use, comms);
+}
+
 static void *wait_for(void *handle)
 {
     OK(NBC_Wait(handle, MPI_STATUS_IGNORE));

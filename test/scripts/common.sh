@@ -65,5 +65,6 @@ preloaded() (
 )
 
 is_open_mpi() {
-    ldd "$layer" | grep -q libopen-pal
+    # shellcheck disable=SC2086 # CC may carry options
+    echo '#include <mpi.h>' | $CC -E -dM -x c - | grep -q 'define OPEN_MPI '
 }
