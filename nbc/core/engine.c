@@ -179,12 +179,18 @@ int nbc_require_mpi_for(MPI_Comm user)
     }
 
     const int result = nbc_require_mpi();
-    const int error = result || nbc_engine.never != MPI_REQUEST_NULL || NBC_SIMULATED
-                          ? MPI_SUCCESS
-                          : PMPI_Grequest_start(report_nothing, free_nothing, cancel_nothing, NULL,
-                                                &nbc_engine.never);
+    int size = 0;
 
-    return error ? nbc_error_from_mpi(error, "MPI_Grequest_start") : result;
+    if (result || nbc_engine.never != MPI_REQUEST_NULL || NBC_SIMULATED)
+        return result;
+    /* In a session, MPICH 4.0 crashes if it is advanced before it has a communicator of several. */
+    if (nbc_engine.sessions && (user == MPI_COMM_NULL || PMPI_Comm_size(user, &size) || size == 1))
+        return NBC_OK;
+
+    const int error =
+        PMPI_Grequest_start(report_nothing, free_nothing, cancel_nothing, NULL, &nbc_engine.never);
+
+    return error ? nbc_error_from_mpi(error, "MPI_Grequest_start") : NBC_OK;
 }
 
 static void do_chores(bool alive)

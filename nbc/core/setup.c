@@ -147,6 +147,20 @@ static stage fail_in_mpi(setup *s, int error, const char *call)
     return fail(s, nbc_error_from_mpi(error, call));
 }
 
+/* MPICH does not say why. */
+static stage fail_to_duplicate(setup *s, int error)
+{
+    s->duplicate = MPI_COMM_NULL;
+    s->duplication = MPI_REQUEST_NULL;
+    nbc_describe_mpi_error(error, "MPI_Comm_idup");
+    return fail(s,
+                nbc_error(NBC_MPI_ERROR,
+                          "comm needs a private duplicate, and MPI is likely out of contexts (too "
+                          "many communicators, of which %d are such duplicates; a first call on "
+                          "MPI_COMM_WORLD makes them needless): %s",
+                          nbc_channels, NBC_Last_error()));
+}
+
 /* These calls may run the program's attribute callbacks, so they are made without the lock. */
 static int test(MPI_Request *request, bool *done)
 {
@@ -171,11 +185,8 @@ static stage duplicate(setup *s)
     const int error = PMPI_Comm_idup(s->user, &s->duplicate, &s->duplication);
     nbc_enter();
     nbc_errhandler_restore(s->user, handler);
-    if (error) {
-        s->duplicate = MPI_COMM_NULL;
-        s->duplication = MPI_REQUEST_NULL;
-        return fail_in_mpi(s, error, "making a private duplicate of comm");
-    }
+    if (error)
+        return fail_to_duplicate(s, error);
     duplicating += s->duplication != MPI_REQUEST_NULL;
     return DUPLICATING;
 }
@@ -201,10 +212,8 @@ static bool test_duplication(setup *s)
     for (int i = NBC_COUNT(comms); i-- > 0;)
         nbc_errhandler_restore(comms[i], handlers[i]);
     duplicating -= done;
-    if (error) {
-        s->duplicate = MPI_COMM_NULL;
-        fail_in_mpi(s, error, "making a private duplicate of comm");
-    }
+    if (error)
+        fail_to_duplicate(s, error);
     return done;
 }
 

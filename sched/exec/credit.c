@@ -13,17 +13,19 @@ typedef struct nbc_checkpoint {
 
 static checkpoint *orphans; /* of routes that are gone */
 
-static bool has_ended(MPI_Request *request)
+static bool has_ended(MPI_Request *request, int *error)
 {
     int done = *request == MPI_REQUEST_NULL;
+    const int failure = done ? MPI_SUCCESS : PMPI_Test(request, &done, MPI_STATUS_IGNORE);
 
-    return done || PMPI_Test(request, &done, MPI_STATUS_IGNORE) || done;
+    *error = failure ? failure : *error;
+    return done || failure;
 }
 
-/* Frees it if its receive has been issued. */
-static bool is_passed(checkpoint *c)
+/* Frees it if its receive has been issued, or it has failed with `error`. */
+static bool is_passed(checkpoint *c, int *error)
 {
-    if (!has_ended(&c->message.envelope_request) || !has_ended(&c->message.request))
+    if (!has_ended(&c->message.envelope_request, error) || !has_ended(&c->message.request, error))
         return false;
     if (c->channel)
         nbc_channel_sent(c->channel, &c->message);
@@ -35,22 +37,23 @@ int nbc_send_at_checkpoint(const nbc_route *route, nbc_mpi_message *message, con
                            int bytes, int peer, int tag, bool *copied)
 {
     nbc_credit *credit = &route->credits[peer];
+    int error = MPI_SUCCESS;
 
-    if (credit->checkpoint && !is_passed(credit->checkpoint))
-        return nbc_mpi_send(route, message, memory, bytes, peer, tag, true);
+    if (credit->checkpoint && !is_passed(credit->checkpoint, &error))
+        return error ? error : nbc_mpi_send(route, message, memory, bytes, peer, tag, true);
+    *credit = (nbc_credit){0};
+    if (error) /* its own operation has ended, so this one tells of it */
+        return error;
 
     checkpoint *c = bytes <= NBC_EAGER_BYTES ? malloc(sizeof *c + (size_t)bytes) : NULL;
 
-    *credit = (nbc_credit){0};
     if (!c) /* the operation waits in its place */
         return nbc_mpi_send(route, message, memory, bytes, peer, tag, true);
     c->message.envelope_request = MPI_REQUEST_NULL;
     c->channel = route->multiplexed ? route->channel : NULL;
     if (bytes > 0)
         memcpy(c->data, memory, (size_t)bytes);
-
-    const int error = nbc_mpi_send(route, &c->message, c->data, bytes, peer, tag, true);
-
+    error = nbc_mpi_send(route, &c->message, c->data, bytes, peer, tag, true);
     *copied = !error;
     if (error)
         free(c);
@@ -71,7 +74,7 @@ void nbc_credits_release(const nbc_route *route, int size)
             nbc_channel_sent(c->channel, &c->message);
             c->channel = NULL;
         }
-        if (is_passed(c))
+        if (is_passed(c, &(int){0}))
             *place = next;
         else
             place = &c->next;

@@ -320,7 +320,7 @@ TEST(running_out_of_contexts_is_an_error, 2)
         prepared++;
     EXPECT(prepared > 0 && prepared < MANY);
     FAILS(NBC_Comm_prepare(many[prepared]), NBC_MPI_ERROR, "private duplicate");
-    EXPECT(strstr(NBC_Last_error(), "Too many communicators"));
+    EXPECT(strstr(NBC_Last_error(), "out of contexts"));
     expect_healthy(many[0]);
     for (int i = 0; i < MANY; i++)
         MPI_Comm_free(&many[i]);

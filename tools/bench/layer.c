@@ -3,6 +3,8 @@
 #include "tools/bench/contestants.h"
 
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 /* Each peer, and then what races it. */
 static const contestant pairs[] = {MPI_BLOCKING, LAYER_BLOCKING, MPI_NONBLOCKING,
@@ -25,6 +27,69 @@ static void ping_pong(void *ball, int layered, int turn)
     }
 }
 
+enum { UPDATES = 50 };
+
+/* Rank 0 updates a window of rank 1, which meanwhile waits in a barrier. */
+static void update_waiting_rank(void *window, int layered, int turn)
+{
+    MPI_Win w = *(MPI_Win *)window;
+
+    for (int i = 0; i < UPDATES && bench_rank == 0; i++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, w);
+        MPI_Accumulate(&turn, 1, MPI_INT, 1, 0, 1, MPI_INT, MPI_BXOR, w);
+        MPI_Win_unlock(1, w);
+    }
+    (layered ? MPI_Barrier : PMPI_Barrier)(MPI_COMM_WORLD);
+}
+
+/* The same, where rank 1 computes for a few microseconds between broadcasts, for which it never has
+ * to wait. Rank 0 takes those afterwards. */
+static void update_passing_rank(void *window, int layered, int turn)
+{
+    MPI_Win w = *(MPI_Win *)window;
+    int (*const bcast)(void *, int, MPI_Datatype, int, MPI_Comm) = layered ? MPI_Bcast : PMPI_Bcast;
+
+    if (bench_rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, w);
+        MPI_Accumulate(&turn, 1, MPI_INT, 1, 0, 1, MPI_INT, MPI_BXOR, w);
+        MPI_Win_unlock(1, w);
+    }
+    for (int i = 0; i < 8; i++) {
+        for (const double start = MPI_Wtime(); bench_rank == 1 && MPI_Wtime() < start + 3e-6;)
+            continue;
+        bcast(&turn, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    }
+    (layered ? MPI_Barrier : PMPI_Barrier)(MPI_COMM_WORLD);
+}
+
+static double processor_seconds(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+/* The share of a core that rank 0 uses while it sleeps; if `pending`, with a barrier started. */
+static double idle_share(bool pending)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    if (pending && bench_rank == 0)
+        MPI_Ibarrier(MPI_COMM_WORLD, &request);
+
+    const double start = MPI_Wtime(), used = processor_seconds();
+
+    usleep(500000);
+
+    const double share = (processor_seconds() - used) / (MPI_Wtime() - start);
+
+    if (pending && bench_rank > 0)
+        MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return share;
+}
+
 /* The median over the runs of each even contestant's time over the next one's. */
 static void race(const bench_options *o, int npairs, bench_call *contest, void *context,
                  double speed_ups[2])
@@ -38,6 +103,28 @@ static void race(const bench_options *o, int npairs, bench_call *contest, void *
     }
     for (int pair = 0; pair < npairs; pair++)
         speed_ups[pair] = bench_median(ratios[pair], o->runs);
+}
+
+/* What the layer costs the rest of a program. */
+static void race_other_calls(const bench_options *o)
+{
+    double waiting[2], passing[2];
+    int target = 0;
+    MPI_Win window;
+
+    MPI_Win_create(&target, sizeof target, sizeof target, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    race(o, 1, update_waiting_rank, &window, waiting);
+    race(o, 1, update_passing_rank, &window, passing);
+    MPI_Win_free(&window);
+
+    const double idle = idle_share(false), pending = idle_share(true);
+
+    if (bench_rank == 0)
+        printf(
+            "one-sided calls take %.2f times as long on a rank that waits in a barrier, and %.2f "
+            "on one that passes through broadcasts\n"
+            "a sleeping process uses %.2f %% of a core, and %.2f %% with a collective pending\n",
+            1 / waiting[0], 1 / passing[0], 100 * idle, 100 * pending);
 }
 
 bool bench_layer(const bench_options *o)
@@ -77,5 +164,7 @@ bool bench_layer(const bench_options *o)
         printf("an 8-byte ping-pong takes %.3f times as long; %llu calls were served\n",
                1 / speed_ups[0], (unsigned long long)served);
     }
+    if (bench_size > 1)
+        race_other_calls(o);
     return right;
 }
