@@ -18,6 +18,9 @@
  * hangs, and an MPI_Iallreduce can return a wrong sum. */
 #define NBC_IDUP_IS_SAFE NBC_MPICH_AT_LEAST(0)
 
+/* MPICH deletes a freed communicator's attributes when its last request ends, in whichever call. */
+#define NBC_TEST_RUNS_CALLBACKS NBC_MPICH_AT_LEAST(0)
+
 /* From 4.1 on, MPICH aborts or crashes when it frees a communicator with an unreceived message. */
 #define NBC_FREE_MINDS_STRAYS NBC_MPICH_AT_LEAST(40100000)
 

@@ -113,8 +113,10 @@ int NBC_Layer_begin_duplication(MPI_Comm parent, nbc_layer_duplication *duplicat
 
     const int result = derive(parent, 0, true, &duplication->state);
 
-    if (duplication->state)
+    if (duplication->state) {
         duplication->state->user = parent;
+        duplication->state->is_like_world = nbc_comm_registered(parent)->is_like_world;
+    }
     if (result == NBC_OK)
         duplication->outer = nbc_comm_offer(duplication->state);
     nbc_leave();

@@ -104,7 +104,7 @@ void nbc_comm_read_name(nbc_comm *comm)
 {
     int length;
 
-    if (comm->user != MPI_COMM_NULL && comm != transient && !nbc_banned.mpi)
+    if (comm->user != MPI_COMM_NULL && comm != transient && !nbc_banned.handles)
         PMPI_Comm_get_name(comm->user, comm->name, &length);
 }
 
@@ -176,7 +176,8 @@ static int create(MPI_Comm user, bool attaches, nbc_comm **created)
         nbc_comm_release(comm);
         return nbc_error_from_mpi(error, "a query about comm");
     }
-    nbc_world = user == MPI_COMM_WORLD ? comm : nbc_world;
+    comm->is_like_world = user == MPI_COMM_WORLD;
+    nbc_world = comm->is_like_world ? comm : nbc_world;
     *created = comm;
     return NBC_OK;
 }

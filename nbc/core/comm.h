@@ -39,9 +39,10 @@ typedef struct nbc_comm {
     nbc_comm_phase phase;
     int references;
     int rank, size, remote_size; /* of a registered one, `size` is 0 until its first use */
-    bool registered;             /* by the drop-in layer, which serves it; see context.h */
-    bool shared_memory;          /* every pair of ranks has a link */
-    nbc_route route; /* never over `user`, so that the program's traffic never meets ours */
+    bool is_like_world; /* MPI_COMM_WORLD or a registered duplicate, whose ranks need no map */
+    bool registered;    /* by the drop-in layer, which serves it; see context.h */
+    bool shared_memory; /* every pair of ranks has a link */
+    nbc_route route;    /* never over `user`, so that the program's traffic never meets ours */
     uint32_t tag_mask;
     struct nbc_op *queued; /* the first nonblocking operation that has not begun */
     bool admitting;

@@ -117,8 +117,10 @@ static int set_up_alone(nbc_comm *comm)
 
 static int set_up_from_world(nbc_comm *comm)
 {
-    const int result =
-        nbc_world_ranks(comm->user, comm->remote_size, nbc_comm_peers(comm), &comm->route.ranks);
+    const int result = comm->is_like_world
+                           ? NBC_OK
+                           : nbc_world_ranks(comm->user, comm->remote_size, nbc_comm_peers(comm),
+                                             &comm->route.ranks);
     const nbc_directory peers = {&nbc_world->cards[nbc_world->rank], nbc_world->cards,
                                  comm->route.ranks};
 
@@ -195,8 +197,9 @@ static stage duplicate(setup *s)
  * predefined communicators, so with threads they are suspended only when that is likely. */
 static bool test_duplication(setup *s)
 {
+    const bool alone = !nbc_threaded && !nbc_banned.handles;
     const bool predefined =
-        !nbc_engine.sessions && (!nbc_threaded || nbc_channels + duplicating >= MANY_CHANNELS);
+        !nbc_engine.sessions && (alone || nbc_channels + duplicating >= MANY_CHANNELS);
     MPI_Comm comms[] = {s->user, predefined ? MPI_COMM_WORLD : MPI_COMM_NULL,
                         predefined ? MPI_COMM_SELF : MPI_COMM_NULL};
     MPI_Errhandler handlers[NBC_COUNT(comms)];
@@ -393,13 +396,12 @@ bool nbc_setups_advance(void)
 
 /* ---- The beginning ---- */
 
-/* While MPI_COMM_WORLD's set-up goes on, only its own ranks may come to depend on it. */
+/* One that is still being made counts, since whether it is ready would differ between ranks. */
 static bool world_has_channel(const nbc_comm *comm)
 {
     if (!nbc_world || comm == nbc_world || comm->remote_size || NBC_SIMULATED)
         return false;
-    return nbc_world->phase == NBC_SETTING_UP ? world_duplicates && comm->size == nbc_world->size
-                                              : nbc_world->route.channel != NULL;
+    return nbc_world->route.channel || (nbc_world->phase == NBC_SETTING_UP && world_duplicates);
 }
 
 /* A duplication is in step with the program's own collectives only if it begins in the first call.

@@ -160,6 +160,7 @@ int64_t nbc_paced_pass(nbc_backoff *backoff, nbc_pass_kind kind)
 {
     if (backoff->idle_passes < SPINS ? nbc_pass(kind) : nbc_poll(kind)) {
         backoff->idle_passes = 0;
+        backoff->idle_since = 0;
         return 0;
     }
     if (backoff->idle_passes < SPINS) {

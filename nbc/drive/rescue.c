@@ -1,6 +1,7 @@
 #include "nbc/drive/rescue.h"
 
 #include "nbc/core/engine.h"
+#include "nbc/core/setup.h"
 #include "nbc/drive/progress.h"
 #include "nbc/drive/thread.h"
 
@@ -47,7 +48,7 @@ static bool advance(void)
     int64_t moved_at = 0;
 
     for (bool more = true; more;) {
-        if (nbc_background_pass())
+        if ((nbc_setups && !nbc_banned.mpi && nbc_setups_advance()) | nbc_background_pass())
             moved_at = nbc_now();
         more = nbc_busy() && nbc_now() - moved_at < LONGEST_SPIN && nbc_passes == passes;
         nbc_unlock();
@@ -62,7 +63,7 @@ static void *rescue(void *unused)
     int64_t doze = SHORTEST_DOZE, quiet = 0;
 
     (void)unused;
-    nbc_banned = (nbc_run_bans){!nbc_threaded && !nbc_engine.level_raised, !nbc_threaded};
+    nbc_banned = (nbc_run_bans){!nbc_threaded && !nbc_engine.level_raised, !nbc_threaded, true};
     while (!stopping) {
         nbc_sleep(doze);
         doze = nbc_min(2 * doze, LONGEST_DOZE);

@@ -4,7 +4,8 @@
 
 #include "sched/errhandler.h"
 
-/* MPI_Waitall leaves our operations to the layer's thread once nothing has moved for so long. */
+/* Once nothing has moved for so long, MPI_Waitall leaves our operations to the hook or the thread,
+ * since it may hold a request of MPI's that moves only in a wait. */
 enum { LONGEST_LOOK = NBC_MILLISECOND };
 
 static inline layer_request *active(MPI_Request request)
@@ -24,12 +25,8 @@ static inline void advance(bool has_ours)
 /* ---- One request ---- */
 
 /* A test gives the same result and status as a wait, and an error to the same handler. */
-NBC_PUBLIC int MPI_Wait(MPI_Request *request, MPI_Status *status)
+int layer_wait(MPI_Request *request, MPI_Status *status)
 {
-    layer_request *r = request ? active(*request) : NULL;
-
-    if (r)
-        return layer_request_wait(r, request, status);
     for (nbc_backoff backoff = {0}; layer_must_advance(); NBC_Layer_pause(&backoff)) {
         int done = 1;
         const int error = PMPI_Test(request, &done, status);
@@ -38,6 +35,13 @@ NBC_PUBLIC int MPI_Wait(MPI_Request *request, MPI_Status *status)
             return error;
     }
     return PMPI_Wait(request, status);
+}
+
+NBC_PUBLIC int MPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    layer_request *r = request ? active(*request) : NULL;
+
+    return r ? layer_request_wait(r, request, status) : layer_wait(request, status);
 }
 
 NBC_PUBLIC int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
@@ -181,6 +185,25 @@ static int complete_all(int error, layer_request *hidden, int count, MPI_Request
     return error;
 }
 
+/* MPICH advances some requests, such as those of files, only in a test or a wait for them. An
+ * incomplete one among them keeps that from completing any, unless one has failed. */
+static int test_beside_pending(const layer_request *hidden, int count, MPI_Request requests[],
+                               MPI_Status statuses[])
+{
+    layer_request *incomplete = NBC_IS_OPEN_MPI ? NULL : layer_request_borrow();
+
+    if (!incomplete)
+        return MPI_SUCCESS;
+    requests[hidden->index] = incomplete->request;
+
+    const int error = PMPI_Testall(count, requests, &(int){0}, statuses);
+
+    layer_request_give_back(incomplete);
+    for (; hidden && error && statuses != MPI_STATUSES_IGNORE; hidden = hidden->next_hidden)
+        statuses[hidden->index].MPI_ERROR = MPI_ERR_PENDING;
+    return error;
+}
+
 NBC_PUBLIC int MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
 {
     layer_request *hidden = flag ? hide(count, requests) : NULL;
@@ -189,12 +212,18 @@ NBC_PUBLIC int MPI_Testall(int count, MPI_Request requests[], int *flag, MPI_Sta
     if (!hidden)
         return PMPI_Testall(count, requests, flag, statuses);
     *flag = 0;
+    if (first_that(hidden, false))
+        return reveal(hidden, requests, test_beside_pending(hidden, count, requests, statuses));
 
-    const int error =
-        first_that(hidden, false) ? MPI_SUCCESS : PMPI_Testall(count, requests, flag, statuses);
+    const int error = PMPI_Testall(count, requests, flag, statuses);
 
     return *flag || error ? complete_all(error, hidden, count, requests, statuses)
                           : reveal(hidden, requests, error);
+}
+
+static bool has_looked_long(const nbc_backoff *backoff)
+{
+    return backoff->idle_since && nbc_now() - backoff->idle_since > LONGEST_LOOK;
 }
 
 /* After an error MPI_Testall leaves other statuses than MPI_Waitall does, so this only looks. MPICH
@@ -208,8 +237,8 @@ static void advance_until_complete(int count, const MPI_Request requests[])
     for (int i = 0, done = 1; i < count && layer_must_advance(); done = 1) {
         if (PMPI_Request_get_status(requests[i], &done, MPI_STATUS_IGNORE) || done)
             i++;
-        else if (backoff.idle_since && nbc_now() - backoff.idle_since > LONGEST_LOOK)
-            break; /* it may be one that only a wait completes, as those of files are */
+        else if (has_looked_long(&backoff))
+            break;
         else
             NBC_Layer_pause(&backoff);
     }
@@ -222,7 +251,7 @@ NBC_PUBLIC int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuse
     layer_request *hidden = hide(count, requests);
     nbc_backoff backoff = {0};
 
-    for (layer_request *r = hidden; (r = first_that(r, false));)
+    for (layer_request *r = hidden; (r = first_that(r, false)) && !has_looked_long(&backoff);)
         NBC_Layer_pause(&backoff);
     if (layer_must_advance() && requests && !layer_job_has_threads)
         advance_until_complete(count, requests);

@@ -96,6 +96,11 @@ static inline int layer_raise(MPI_Comm comm, int result)
     return result ? layer_raise_class(comm, layer_error_class(comm, result)) : MPI_SUCCESS;
 }
 
+/* ---- completion.c ---- */
+
+/* PMPI_Wait for one of MPI's own requests, which advances our operations if MPI will not. */
+int layer_wait(MPI_Request *request, MPI_Status *status);
+
 /* ---- operands.c ---- */
 
 /* A user's op and its type, which the program may free while an operation needs them. */

@@ -1,6 +1,9 @@
-/* Receives, on an MPI with no progress hook. They are where a program most often waits for a peer
- * that waits for one of our operations, and the layer's thread would be slow to notice. So each
- * advances those until its message is there, and is then made as it was written. */
+/* Sends and receives, on an MPI with no progress hook. They are where a program most often waits
+ * for a peer that waits for one of our operations, and the layer's thread would be slow to notice.
+ * So they advance those themselves, if there are any.
+ *
+ * A receive does so until its message is there, and is then made as it was written, since a test
+ * would give a truncation to another handler. A send has no error but those of its start. */
 #include "nbc/mpi/layer.h"
 
 #ifndef OPEN_MPI
@@ -34,9 +37,44 @@ static inline bool is_sound(const void *buffer, MPI_Count count, MPI_Datatype ty
                    : error;                                                                  \
     }
 
-RECEIVE(Recv, int)
+/* The request is null before the start, because MPICH 5 reports success once a handler has run. */
+#define SEND(name, start, count_type)                                                          \
+    NBC_PUBLIC int MPI_##name(const void *buffer, count_type count, MPI_Datatype type, int to, \
+                              int tag, MPI_Comm comm)                                          \
+    {                                                                                          \
+        MPI_Request request = MPI_REQUEST_NULL;                                                \
+        if (!layer_must_advance())                                                             \
+            return PMPI_##name(buffer, count, type, to, tag, comm);                            \
+        const int error = PMPI_##start(buffer, count, type, to, tag, comm, &request);          \
+        return error ? error : layer_wait(&request, MPI_STATUS_IGNORE);                        \
+    }
+
+#define EXCHANGE(suffix, count_type)                                                               \
+    NBC_PUBLIC int MPI_Sendrecv##suffix(const void *out, count_type nout, MPI_Datatype out_type,   \
+                                        int to, int out_tag, void *in, count_type nin,             \
+                                        MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, \
+                                        MPI_Status *status)                                        \
+    {                                                                                              \
+        MPI_Request request = MPI_REQUEST_NULL;                                                    \
+        if (!layer_must_advance() || !is_sound(in, nin, in_type))                                  \
+            return PMPI_Sendrecv##suffix(out, nout, out_type, to, out_tag, in, nin, in_type, from, \
+                                         in_tag, comm, status);                                    \
+        int error = PMPI_Isend##suffix(out, nout, out_type, to, out_tag, comm, &request);          \
+        if (request != MPI_REQUEST_NULL && await_message(from, in_tag, comm, &error))              \
+            error = PMPI_Recv##suffix(in, nin, in_type, from, in_tag, comm, status);               \
+        const int send_error = layer_wait(&request, MPI_STATUS_IGNORE);                            \
+        return error ? error : send_error;                                                         \
+    }
+
+#define MESSAGES(suffix, count_type)                \
+    RECEIVE(Recv##suffix, count_type)               \
+    SEND(Send##suffix, Isend##suffix, count_type)   \
+    SEND(Ssend##suffix, Issend##suffix, count_type) \
+    EXCHANGE(suffix, count_type)
+
+MESSAGES(, int)
 #if MPI_VERSION >= 4
-RECEIVE(Recv_c, MPI_Count)
+MESSAGES(_c, MPI_Count)
 #endif
 
 NBC_PUBLIC int MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)

@@ -236,12 +236,26 @@ static layer_request *take_spare(void)
     return r;
 }
 
+layer_request *layer_request_borrow(void)
+{
+    layer_request *r = take_spare();
+
+    return r ? r : make_request(false);
+}
+
+void layer_request_give_back(layer_request *r)
+{
+    layer_lock();
+    LL_PREPEND(spare, r);
+    count_requests(-1);
+    layer_unlock();
+}
+
 int layer_request_issue(NBC_Handle handle, bool persistent, MPI_Comm comm, const nbc_call *call,
                         MPI_Request *request)
 {
-    layer_request *r = persistent ? NULL : take_spare();
+    layer_request *r = persistent ? make_request(true) : layer_request_borrow();
 
-    r = r ? r : make_request(persistent);
     if (!r || (call && !layer_hold_operands(&r->operands, call->op, call->recv.type))) {
         PNBC_Request_free(&handle);
         if (r)
@@ -308,10 +322,7 @@ int layer_request_wait(layer_request *r, MPI_Request *request, MPI_Status *statu
         *request = MPI_REQUEST_NULL;
         if (r->operands.op)
             layer_release_operands(&r->operands);
-        layer_lock();
-        LL_PREPEND(spare, r);
-        count_requests(-1);
-        layer_unlock();
+        layer_request_give_back(r);
     }
     return error ? layer_raise_class(comm, error) : MPI_SUCCESS;
 }

@@ -66,6 +66,10 @@ int layer_request_wait(layer_request *r, MPI_Request *request, MPI_Status *statu
 /* Has MPI see a nonblocking one as complete, if its operation has finished. */
 void layer_request_publish(layer_request *r);
 
+/* One that stands for nothing and stays incomplete, or NULL; and its return. */
+layer_request *layer_request_borrow(void);
+void layer_request_give_back(layer_request *r);
+
 /* For a persistent one that is inactive. */
 int layer_request_free(layer_request *r);
 

@@ -226,8 +226,10 @@ static int init(int *argc, char ***argv, int required, int *provided)
         layer_refuse_other_mpi(symbols.other_mpi);
 
     const bool wants_thread = NBC_Layer_setting(NBC_SET_PROGRESS) == NBC_PROGRESS_THREAD;
-    const bool raises = !NBC_IS_OPEN_MPI && !wants_thread && !symbols.f08 && provided &&
-                        required < MPI_THREAD_MULTIPLE && NBC_Layer_raise_level();
+    const bool has_own_level = required == UNASKED && (getenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL") ||
+                                                       getenv("MPICH_DEFAULT_THREAD_LEVEL"));
+    const bool raises = !NBC_IS_OPEN_MPI && !wants_thread && !has_own_level && !symbols.f08 &&
+                        provided && required < MPI_THREAD_MULTIPLE && NBC_Layer_raise_level();
     const int level = wants_thread || raises ? MPI_THREAD_MULTIPLE : required;
     const int error = level == UNASKED ? MPIS_OWN(init_function, PMPI_Init)(argc, argv)
                                        : MPIS_OWN(init_thread_function,

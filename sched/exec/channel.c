@@ -52,10 +52,12 @@ void nbc_channel_forget(nbc_channel *channel, uint64_t context)
 
 void nbc_channel_close(nbc_channel *channel)
 {
-    if (channel->listening != MPI_REQUEST_NULL) {
+    if (channel->is_started) {
         PMPI_Cancel(&channel->listening);
         PMPI_Wait(&channel->listening, MPI_STATUS_IGNORE);
     }
+    if (channel->listening != MPI_REQUEST_NULL)
+        PMPI_Request_free(&channel->listening);
     drop_unexpected(channel, NULL);
 }
 
@@ -190,17 +192,40 @@ static bool empty_inbox(nbc_channel *channel)
     return true;
 }
 
-/* Takes the next message in, unless `done` says that none is there. */
-static int take_one(nbc_channel *channel, int *done)
+static int start_listening(nbc_channel *channel)
 {
+    int error = MPI_SUCCESS;
+
+    if (channel->listening == MPI_REQUEST_NULL)
+        error = PMPI_Recv_init(&channel->inbox, sizeof channel->inbox, MPI_BYTE, MPI_ANY_SOURCE,
+                               channel->highest_tag, channel->comm, &channel->listening);
+    error = error ? error : PMPI_Start(&channel->listening);
+    channel->is_started = !error;
+    return error;
+}
+
+/* Takes the next message in, unless `done` says that none is there. One thread listens at a time,
+ * but a callback inside its test may do so too, which is why the request is a persistent one. */
+static int take_one(nbc_channel *channel, bool keeps_lock, int *done)
+{
+    static _Thread_local char this_thread;
+    const void *outer = channel->listener;
     MPI_Status status;
     int error = MPI_SUCCESS;
 
+    *done = 0;
+    if (outer && outer != &this_thread)
+        return MPI_SUCCESS;
     if (channel->sender == NBC_NOBODY) {
-        if (channel->listening == MPI_REQUEST_NULL)
-            error = PMPI_Irecv(&channel->inbox, sizeof channel->inbox, MPI_BYTE, MPI_ANY_SOURCE,
-                               channel->highest_tag, channel->comm, &channel->listening);
-        if (error || (error = PMPI_Test(&channel->listening, done, &status)) || !*done)
+        if (!channel->is_started && (error = start_listening(channel)))
+            return error;
+        channel->listener = &this_thread;
+        error = (keeps_lock ? PMPI_Test : nbc_mpi_test_request)(&(MPI_Request){channel->listening},
+                                                                done, &status);
+        channel->listener = outer;
+        *done = *done && channel->is_started;
+        channel->is_started &= !error && !*done;
+        if (error || !*done)
             return error;
         channel->sender = status.MPI_SOURCE;
     }
@@ -208,15 +233,12 @@ static int take_one(nbc_channel *channel, int *done)
     return MPI_SUCCESS;
 }
 
+/* It stops with the last receive, since a further test would delay that one's operation. */
 void nbc_channel_listen(nbc_channel *channel)
 {
-    const int nposted = channel->nposted;
-
-    /* It stops with the last receive, since a further test would delay that one's operation. */
-    for (int turn = 0, done = 1; done && turn < ENVELOPES_PER_TURN && !channel->error &&
-                                 (channel->nposted > 0 || nposted == 0);
-         turn++)
-        channel->error = take_one(channel, &done);
+    for (int turn = 0, done = 1;
+         done && turn < ENVELOPES_PER_TURN && !channel->error && channel->nposted > 0; turn++)
+        channel->error = take_one(channel, false, &done);
 }
 
 void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
@@ -251,7 +273,7 @@ int nbc_channel_test(nbc_channel *channel, nbc_mpi_message *message)
     int done = 1;
 
     if (message->envelope_request != MPI_REQUEST_NULL)
-        message->error = PMPI_Test(&message->envelope_request, &done, MPI_STATUS_IGNORE);
+        message->error = nbc_mpi_test_request(&message->envelope_request, &done, MPI_STATUS_IGNORE);
     if (message->posted && channel->error) {
         nbc_match_queues *q = queues_for(channel, &message->envelope, message->source);
 
@@ -270,9 +292,8 @@ int nbc_channel_probe(const nbc_route *route, int tag, int *error)
     nbc_channel *channel = route->channel;
     const unexpected *early;
 
-    nbc_channel_listen(channel);
-    *error = channel->error;
-    channel->error = MPI_SUCCESS;
+    for (int turn = 0, done = 1; done && turn < ENVELOPES_PER_TURN && !*error; turn++)
+        *error = take_one(channel, true, &done);
     DL_FOREACH (channel->queues[channel->size].unexpected, early)
         if (early->envelope.context == route->context && early->envelope.tag == tag)
             return early->envelope.rank;

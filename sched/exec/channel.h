@@ -8,6 +8,7 @@
 #define NBC_SCHED_CHANNEL_H
 
 #include "sched/exec/route.h"
+#include "sched/lock.h"
 
 /* The owner's tags must stay below this many thirds of MPI's. */
 enum { NBC_TAG_THIRDS = 3, NBC_OWNERS_THIRDS = 2 };
@@ -48,7 +49,9 @@ typedef struct nbc_channel {
     int last_data_tag;
     bool has_strays; /* a call has failed, so MPI may hold a message that is never received */
     nbc_mpi_message *long_sends; /* open ones, the oldest first */
-    MPI_Request listening;       /* for the next envelope, into `inbox` */
+    MPI_Request listening;       /* a persistent receive of envelopes, into `inbox` */
+    bool is_started;
+    const void *listener; /* stands for the thread that is testing it, or is NULL */
     int nposted;
     int error;  /* in listening; the next receive that is tested takes the blame */
     int sender; /* of the one in `inbox`, or NBC_NOBODY */
@@ -74,7 +77,8 @@ int nbc_channel_send(const nbc_route *route, nbc_mpi_message *message, const voi
 void nbc_channel_recv(const nbc_route *route, nbc_mpi_message *message, void *memory, int bytes,
                       int peer, int tag);
 
-/* Takes in envelopes, and gives them to their receives. A peer's long send waits for that. */
+/* Takes in envelopes, and gives them to their receives. A peer's long send waits for that. This and
+ * the next may let go of the lock. */
 NBC_OUTLINED void nbc_channel_listen(nbc_channel *channel);
 
 /* Clears `enveloped` once only the data's request, if there is one, remains to be tested. */
@@ -85,6 +89,25 @@ void nbc_channel_sent(nbc_channel *channel, nbc_mpi_message *message);
 
 /* The part of nbc_route_probe that looks at the channel. */
 int nbc_channel_probe(const nbc_route *route, int tag, int *error);
+
+/* PMPI_Test. The program's callbacks may call the library, so it may let go of the lock. The
+ * request is null meanwhile, for a stall report would ask after it. */
+static inline int nbc_mpi_test_request(MPI_Request *request, int *done, MPI_Status *status)
+{
+    if (!NBC_TEST_RUNS_CALLBACKS)
+        return PMPI_Test(request, done, status);
+
+    MPI_Request taken = *request;
+
+    *request = MPI_REQUEST_NULL;
+    nbc_unlock();
+
+    const int error = PMPI_Test(&taken, done, status);
+
+    nbc_lock();
+    *request = taken;
+    return error;
+}
 
 /* Starts a send on any route. */
 static inline int nbc_mpi_send(const nbc_route *route, nbc_mpi_message *message, const void *memory,

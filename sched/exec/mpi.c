@@ -153,6 +153,7 @@ NBC_OUTLINED static bool test_envelope(nbc_transfer *transfer)
 
     if (message->enveloped)
         return false;
+    transfer->run->out_of_step |= error && error != MPI_ERR_TRUNCATE;
     if (message->request == MPI_REQUEST_NULL)
         nbc_mpi_ended(transfer, error, NULL);
     else if (error)
@@ -167,11 +168,11 @@ static inline nbc_outcome test(nbc_transfer *transfer)
     if (transfer->mpi.request != MPI_REQUEST_NULL) {
         MPI_Status status;
         int done = 0;
-        const int error =
-            NBC_SIMULATED
-                ? MPI_SUCCESS
-                : PMPI_Test(&transfer->mpi.request, &done,
-                            transfer->step->kind == NBC_STEP_RECV ? &status : MPI_STATUS_IGNORE);
+        const int error = NBC_SIMULATED ? MPI_SUCCESS
+                                        : nbc_mpi_test_request(&transfer->mpi.request, &done,
+                                                               transfer->step->kind == NBC_STEP_RECV
+                                                                   ? &status
+                                                                   : MPI_STATUS_IGNORE);
 
         if (!error && !done)
             return NBC_STEP_PENDING;

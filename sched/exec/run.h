@@ -75,6 +75,7 @@ extern void (*nbc_run_observer)(const nbc_run *run, nbc_run_event event);
 /* What the calling thread must leave to the program's own. A run then stops at such a step. */
 typedef struct {
     bool mpi, user_ops;
+    bool handles;         /* the program's, which it may be changing or freeing */
     bool user_op_was_due; /* is set when one stops a run */
 } nbc_run_bans;
 

@@ -99,7 +99,7 @@ bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, nbc_pl
 bool nbc_link_send(nbc_link *link, nbc_message *message);
 bool nbc_link_recv(nbc_link *link, nbc_message *message);
 
-/* Whether a message has arrived that a receive would take. */
+/* Whether a message has arrived that a receive would take. It keeps the lock. */
 bool nbc_link_probe(nbc_link *link, uint64_t context, uint32_t tag);
 
 /* Does a bounded amount of work on every active link. Returns whether anything moved. */

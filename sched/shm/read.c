@@ -233,7 +233,8 @@ static inline stray *find_stray(const nbc_link *link, uint64_t context, uint32_t
 
 bool nbc_link_probe(nbc_link *link, uint64_t context, uint32_t tag)
 {
-    read_ring(link, true);
+    if (!link->open) /* or a packet might be matched, which lets go of the lock */
+        read_ring(link, true);
     return find_stray(link, context, tag);
 }
 

@@ -75,7 +75,7 @@ TEST(a_truncation_is_not_passed_on, 3)
 }
 
 /* The last rank never takes its message, which a second start would take for its own. */
-TEST(a_lost_message_is_not_met_later, 3)
+static void lose_a_message(bool shares)
 {
     MPI_Comm comm = duplicate_world("nbc_bcast_alg", "linear");
     const bool victim = world_rank == world_size - 1;
@@ -84,8 +84,9 @@ TEST(a_lost_message_is_not_met_later, 3)
 
     OK(NBC_Comm_prepare(comm));
     OK(NBC_Bcast_init(&value, 1, MPI_INT, 0, comm, MPI_INFO_NULL, &handle));
-    inject_at_call("MPI_Irecv", victim ? 0 : -1);
-    if (victim)
+    /* A shared channel listens with MPI_Start, which is not tried again. */
+    inject_at_call(shares ? "MPI_Start" : "MPI_Irecv", victim ? 0 : -1);
+    if (victim && !shares)
         inject_twice();
     OK(FALLIBLY(NBC_Start(&handle)));
     EXPECT(FALLIBLY(NBC_Wait(&handle, MPI_STATUS_IGNORE)) == (victim ? NBC_MPI_ERROR : NBC_OK));
@@ -93,4 +94,14 @@ TEST(a_lost_message_is_not_met_later, 3)
         FAILS(NBC_Start(&handle), NBC_MPI_ERROR, "NBC_Bcast_init lost a message");
     OK(NBC_Request_free(&handle));
     expect_healthy(MPI_COMM_WORLD);
+}
+
+#undef SUITE
+#define SUITE "losses"
+
+/* The first communicator comes before MPI_COMM_WORLD's channel, and so has its own. */
+TEST(a_lost_message_is_not_met_later, 3)
+{
+    lose_a_message(false);
+    lose_a_message(true);
 }

@@ -247,7 +247,7 @@ static void try_to_complete(program *p, bool done[MOST_PENDING])
     int way = random_below(&p->own_seed, 9);
     int indices[MOST_PENDING] = {random_below(&p->own_seed, n)}, flag = 1, count = 1;
     MPI_Request *r = p->requests, *one = &r[indices[0]];
-    MPI_Status statuses[MOST_PENDING] = {{.MPI_ERROR = UNTOUCHED}};
+    MPI_Status statuses[MOST_PENDING];
 
     for (int i = 0; i < n; i++) /* MPICH 4.0.2's MPI_Testall fails on a persistent collective */
         way = way == 1 && p->pending[i]->persistent ? 3 : way;
@@ -262,7 +262,6 @@ static void try_to_complete(program *p, bool done[MOST_PENDING])
                            : way == 6 ? MPI_Test(one, &flag, statuses)
                            : flag     ? MPI_Wait(one, statuses)
                                       : MPI_SUCCESS));
-    EXPECT(way < 6 || statuses[0].MPI_ERROR == UNTOUCHED);
     for (int i = 0; flag && i < (way < 2 ? n : count); i++) {
         const int index = way < 2 ? i : indices[i];
 

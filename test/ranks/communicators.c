@@ -284,6 +284,30 @@ TEST(options_choose_the_algorithm, 4)
 #undef SUITE
 #define SUITE "contexts"
 
+/* As the first test of its process. Some ranks have seen the set-up of MPI_COMM_WORLD end, and some
+ * have not, when the program's own collective follows the first call on a part of it. */
+TEST(a_part_is_set_up_while_the_world_is, 3)
+{
+    NBC_Handle handles[2];
+    MPI_Request request;
+    MPI_Comm pair;
+    int sum = 1;
+
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank < 2, 0, &pair);
+    OK(NBC_Ibarrier(MPI_COMM_WORLD, &handles[0]));
+    for (const double start = MPI_Wtime(); MPI_Wtime() < start + 0.2; sched_yield())
+        if (world_rank == 1) /* this advances MPI's part of it, but not ours */
+            MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+        else
+            OK(NBC_Progress());
+    OK(NBC_Ibarrier(pair, &handles[1]));
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, pair, &request);
+    mpi_wait(&request);
+    OK(NBC_Waitall(2, handles, MPI_STATUSES_IGNORE));
+    EXPECT(sum == (world_rank < 2 ? 2 : world_size - 2));
+    MPI_Comm_free(&pair);
+}
+
 enum { MANY = 1500 }; /* more than half of MPICH's contexts */
 
 static MPI_Comm many[MANY];

@@ -1,8 +1,10 @@
 /* How far a sender may run ahead, and what that costs its receiver. */
 #define SUITE "flow"
+#include "sched/mpi_traits.h"
 #include "test/ranks/harness.h"
 
 #include <malloc.h>
+#include <stdio.h>
 
 static size_t heap(void)
 {
@@ -40,7 +42,8 @@ TEST(a_root_may_run_a_thousand_calls_ahead, 2)
  * does not wait for its calls either. */
 TEST(a_flood_does_not_grow_its_receivers, 2)
 {
-    enum { CALLS = 60000, MOST_GROWTH = 8 * MIB };
+    /* MPICH 5 takes 9 KiB for each message that it holds. */
+    enum { CALLS = 60000, MOST_GROWTH = (NBC_MPICH_AT_LEAST(50000000) ? 96 : 8) * MIB };
     NBC_Handle *handles = test_allocate(CALLS, sizeof *handles), barrier;
     MPI_Comm other = duplicate_world(NULL, NULL);
 
@@ -56,6 +59,7 @@ TEST(a_flood_does_not_grow_its_receivers, 2)
             OK(NBC_Ibarrier(quiet, &barrier));
         for (const double start = MPI_Wtime(); world_rank > 0 && MPI_Wtime() < start + 0.4;)
             OK(NBC_Progress());
+        snprintf(doing, sizeof doing, "turn %d, %zu bytes more", turn, heap() - before);
         EXPECT(world_rank == 0 || heap() < before + MOST_GROWTH);
         for (int i = 0; i < CALLS; i++) {
             OK(NBC_Ibcast(&value, 1, MPI_INT, 0, flooded, &handles[i]));

@@ -3,6 +3,7 @@
 #include "test/ranks/layer.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* ---- What reaches MPI ---- */
 
@@ -186,4 +187,29 @@ TEST(delete_callbacks_may_call_collectives, 1)
     EXPECT(deletions == 2 * NBC_COUNT(keys));
     for (int i = 0; i < NBC_COUNT(keys); i++)
         MPI_Comm_free_keyval(&keys[i]);
+}
+
+/* On MPICH, rank 0's callback comes when the freed receive ends, which is inside the barrier. */
+TEST(a_delete_callback_may_come_inside_a_collective, 2)
+{
+    MPI_Comm other = duplicate_world(NULL, NULL);
+    int key;
+
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_in_callback, &key, NULL);
+    for (int turn = 0; turn < 20; turn++) {
+        MPI_Comm comm = duplicate_world(NULL, NULL);
+        MPI_Request request;
+
+        deletions = 0;
+        MPI_Comm_set_attr(comm, key, NULL);
+        if (world_rank == 0 && MPI_Irecv(NULL, 0, MPI_INT, 1, 0, comm, &request) == MPI_SUCCESS)
+            MPI_Request_free(&request);
+        if (world_rank == 1 && usleep(1000) == 0)
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
+        MPI_Comm_free(&comm);
+        MPI_Barrier(turn % 2 ? other : WORLD);
+        EXPECT(deletions == 1);
+    }
+    MPI_Comm_free_keyval(&key);
+    MPI_Comm_free(&other);
 }

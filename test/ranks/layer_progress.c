@@ -101,6 +101,35 @@ TEST(a_collective_advances_inside_other_calls, 2)
     MPI_Comm_free(&between);
 }
 
+#ifdef MPICH
+/* Rank 1 can join the barrier only after the write, which on rank 0 moves only if it is polled. */
+TEST(a_files_request_advances_beside_ours, 2)
+{
+    for (int waits = 0; waits < 2; waits++) {
+        MPI_Request requests[2];
+        MPI_Status statuses[2];
+        MPI_Datatype interleaved;
+        int done = 0;
+
+        MPI_Type_vector(100, 1, world_size, MPI_INT, &interleaved);
+        MPI_Type_commit(&interleaved);
+        SUCCEEDS(MPI_File_open(WORLD, getenv("TEST_FILE"), MPI_MODE_CREATE | MPI_MODE_RDWR,
+                               MPI_INFO_NULL, &file));
+        MPI_File_set_view(file, 4L * world_rank, MPI_INT, interleaved, "native", MPI_INFO_NULL);
+        SUCCEEDS(MPI_File_iwrite_all(file, data, 100, MPI_INT, &requests[0]));
+        if (world_rank > 0)
+            MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+        MPI_Ibarrier(WORLD, &requests[1]);
+        while (!waits && !done)
+            SUCCEEDS(MPI_Testall(2, requests, &done, statuses));
+        SUCCEEDS(MPI_Waitall(2, requests, statuses));
+        EXPECT(requests[0] == MPI_REQUEST_NULL && requests[1] == MPI_REQUEST_NULL);
+        MPI_File_close(&file);
+        MPI_Type_free(&interleaved);
+    }
+}
+#endif
+
 /* Rank 0 comes last to every call, until its send has arrived. */
 TEST(mpi_advances_on_a_rank_that_never_waits, 2)
 {
