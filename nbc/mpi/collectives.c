@@ -5,9 +5,18 @@
 
 enum { HAND_BACK = -1 }; /* no error code of MPI's is negative */
 
+static inline int pass_by(void)
+{
+    atomic_store_explicit(&layer_was_passed_by, true, memory_order_relaxed);
+    return HAND_BACK;
+}
+
 static inline int run(const char *name, MPI_Comm comm, const nbc_call *call)
 {
-    const int result = layer_on ? NBC_Layer_run(name, comm, call) : layer_pass_by();
+    if (!layer_on)
+        return pass_by();
+
+    const int result = NBC_Layer_run(name, comm, call);
 
     return result == NBC_NOT_IMPLEMENTED ? HAND_BACK : layer_raise(comm, result);
 }
@@ -17,9 +26,11 @@ static inline int start(const char *name, MPI_Comm comm, nbc_form form, const nb
 {
     NBC_Handle handle = NBC_REQUEST_NULL;
     bool user_op = false;
-    const int result = layer_on && request
-                           ? NBC_Layer_launch(name, comm, form, call, &handle, &user_op)
-                           : layer_pass_by();
+
+    if (!layer_on || !request)
+        return pass_by();
+
+    const int result = NBC_Layer_launch(name, comm, form, call, &handle, &user_op);
 
     if (result == NBC_NOT_IMPLEMENTED)
         return HAND_BACK;

@@ -283,7 +283,8 @@ NBC_PUBLIC int MPI_Testany(int count, MPI_Request requests[], int *index, int *f
     layer_request *hidden = index && flag ? hide(count, requests) : NULL;
 
     advance(hidden);
-    return test_any(hidden, count, requests, index, flag, status);
+    return hidden ? test_any(hidden, count, requests, index, flag, status)
+                  : PMPI_Testany(count, requests, index, flag, status);
 }
 
 NBC_PUBLIC int MPI_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)

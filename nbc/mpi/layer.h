@@ -26,8 +26,8 @@ static inline void layer_unlock(void)
         pthread_mutex_unlock(&layer_mutex);
 }
 
-/* For a collective that finds the layer off. Returns NBC_NOT_IMPLEMENTED. */
-NBC_COLD int layer_pass_by(void);
+/* A collective has found the layer off. */
+extern atomic_bool layer_was_passed_by;
 
 /* Whether a call that may block should advance our operations first, as MPI will not. */
 static inline bool layer_must_advance(void)

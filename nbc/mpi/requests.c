@@ -41,7 +41,7 @@ void layer_set_empty_status(MPI_Status *status)
 static void forget(layer_request *r)
 {
     layer_lock();
-    if (r->hh.tbl)
+    if (table && r->hh.tbl)
         HASH_DELETE(hh, table, r);
     count_requests(-1);
     layer_unlock();

@@ -9,10 +9,10 @@
 enum { JOINING_TAG = 28258, UNASKED = -1 };
 
 bool layer_on, layer_threaded;
+atomic_bool layer_was_passed_by;
 pthread_mutex_t layer_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static bool has_begun, first_rank;
-static atomic_bool was_passed_by;
 static int shown_level = UNASKED; /* if MPI has a higher one than the program asked for */
 
 /* With NBC_STATS, or `always`. */
@@ -22,18 +22,12 @@ static void report(bool always, const char *calls, const char *why)
         fprintf(stderr, "nbc: %s left to MPI: %s\n", calls, why);
 }
 
-int layer_pass_by(void)
-{
-    atomic_store_explicit(&was_passed_by, true, memory_order_relaxed);
-    return NBC_NOT_IMPLEMENTED;
-}
-
 /* The layer is also loaded into shells and other programs that have nothing to do with MPI. */
 __attribute__((destructor)) static void report_if_never_begun(void)
 {
     int initialized = 0;
 
-    if (has_begun || PMPI_Initialized(&initialized) || !(initialized || was_passed_by))
+    if (has_begun || PMPI_Initialized(&initialized) || !(initialized || layer_was_passed_by))
         return;
     first_rank = NBC_Layer_is_first_rank();
     report(false, "every call is",

@@ -22,7 +22,8 @@ struct operation {
 
 static uint32_t input(const operation *o, int rank, int block, int item)
 {
-    return (uint32_t)model_hash(o->salt + (uint64_t)item, (uint64_t)(rank * MOST_BLOCKS + block));
+    return (uint32_t)model_hash(o->salt + (uint64_t)item,
+                                (uint64_t)rank * MOST_BLOCKS + (uint64_t)block);
 }
 
 /* It composes maps x -> ax + b on 16 bits, which does not commute. */

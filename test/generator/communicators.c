@@ -129,7 +129,7 @@ static void duplicate(program *p, const group *parent, group *made)
 /* The rest of the ranks make a communicator too, and give it up. */
 static void split(program *p, const group *parent, group *made)
 {
-    int chosen[MOST_RANKS];
+    int chosen[MOST_RANKS] = {0};
 
     choose_members(p, made, chosen);
 
@@ -146,7 +146,7 @@ static void split(program *p, const group *parent, group *made)
 
 static void create(program *p, const group *parent, group *made)
 {
-    int chosen[MOST_RANKS];
+    int chosen[MOST_RANKS] = {0};
     MPI_Group all, some;
 
     choose_members(p, made, chosen);
