@@ -28,12 +28,17 @@ static nbc_comm *registered;
 
 static const char being_freed[] = " (being freed)";
 static nbc_comm *transient;
+static atomic_bool self_is_being_freed; /* Open MPI 5 has no room for a longer name of it */
 
 static void mark_as_being_freed(MPI_Comm user)
 {
     char name[MPI_MAX_OBJECT_NAME + sizeof being_freed] = "";
     int length = 0;
 
+    if (user == MPI_COMM_SELF) {
+        self_is_being_freed = true;
+        return;
+    }
     PMPI_Comm_get_name(user, name, &length);
     memcpy(name + nbc_min(length, MPI_MAX_OBJECT_NAME - sizeof being_freed), being_freed,
            sizeof being_freed);
@@ -45,6 +50,8 @@ static bool is_being_freed(MPI_Comm user)
     char name[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
 
+    if (user == MPI_COMM_SELF)
+        return self_is_being_freed;
     PMPI_Comm_get_name(user, name, &length);
     return length >= (int)strlen(being_freed) &&
            strcmp(name + length - strlen(being_freed), being_freed) == 0;

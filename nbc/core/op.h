@@ -19,7 +19,7 @@ typedef enum { NBC_NONBLOCKING, NBC_PERSISTENT, NBC_BLOCKING, NBC_FORMS } nbc_fo
 
 /* A nonblocking operation begins only within this distance of the oldest in flight on its
  * communicator. That bounds what a rank can send to a peer that has not got so far. */
-enum { NBC_MOST_RUNNING = 4096 };
+enum { NBC_MOST_RUNNING = 2048 };
 
 typedef struct nbc_op nbc_op;
 
