@@ -49,6 +49,9 @@ void communicators_open(program *p, MPI_Comm parent)
     if (keyval == MPI_KEYVAL_INVALID) {
         MPI_Comm_create_keyval(on_copy, on_delete, &keyval, NULL);
         MPI_Comm_create_errhandler(on_error, &handler);
+        /* Open MPI crashes if two threads make its first topologies at once. */
+        MPI_Cart_create(parent, 1, &world_size, &(int){0}, 0, &g->comm);
+        MPI_Comm_free(&g->comm);
     }
     *g = (group){.size = world_size, .rank = world_rank};
     for (int i = 0; i < world_size; i++)
