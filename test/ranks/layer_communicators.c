@@ -19,12 +19,14 @@ static atomic_int blocking_calls, other_calls;
 // clang-format off
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): MPIs differ in them
 SPY(Comm_dup, blocking_calls, (MPI_Comm c, MPI_Comm *made), (c, made))
-SPY(Comm_split, blocking_calls, (MPI_Comm c, int color, int key, MPI_Comm *made), (c, color, key, made))
+SPY(Comm_split, blocking_calls, (MPI_Comm c, int color, int key, MPI_Comm *made),
+    (c, color, key, made))
 SPY(Barrier, blocking_calls, (MPI_Comm c), (c))
 SPY(Comm_idup, other_calls, (MPI_Comm c, MPI_Comm *made, MPI_Request *r), (c, made, r))
 SPY(Ibarrier, other_calls, (MPI_Comm c, MPI_Request *r), (c, r))
 SPY(Iallgather, other_calls,
-    (const void *in, int n, MPI_Datatype s, void *out, int m, MPI_Datatype t, MPI_Comm c, MPI_Request *r),
+    (const void *in, int n, MPI_Datatype s, void *out, int m, MPI_Datatype t, MPI_Comm c,
+     MPI_Request *r),
     (in, n, s, out, m, t, c, r))
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 // clang-format on
