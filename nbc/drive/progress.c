@@ -108,8 +108,9 @@ bool nbc_pass(nbc_pass_kind kind)
 
 bool nbc_background_pass(void)
 {
-    const bool moved = (pollers && advance_pollers()) | nbc_run_pass();
+    bool moved = pollers && advance_pollers();
 
+    moved |= nbc_run_pass();
     if (!moved)
         nbc_stall_watch();
     return moved;

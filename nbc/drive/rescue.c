@@ -48,7 +48,9 @@ static bool advance(void)
     int64_t moved_at = 0;
 
     for (bool more = true; more;) {
-        if ((nbc_setups && !nbc_banned.mpi && nbc_setups_advance()) | nbc_background_pass())
+        const bool set_up = nbc_setups && !nbc_banned.mpi && nbc_setups_advance();
+
+        if (nbc_background_pass() || set_up)
             moved_at = nbc_now();
         more = nbc_busy() && nbc_now() - moved_at < LONGEST_SPIN && nbc_passes == passes;
         nbc_unlock();

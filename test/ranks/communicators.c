@@ -2,6 +2,8 @@
 #define SUITE "communicators"
 #include "test/ranks/harness.h"
 
+#include "nbc/core/comm.h"
+
 #include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
@@ -311,6 +313,39 @@ TEST(a_part_is_set_up_while_the_world_is, 3)
 enum { MANY = 1500 }; /* more than half of MPICH's contexts */
 
 static MPI_Comm many[MANY];
+
+/* The tags of a shared channel come round to one whose message has not been received. */
+TEST(a_long_message_keeps_its_tag, 2)
+{
+    enum { COUNT = 5000 };
+    static int data[2][COUNT];
+    MPI_Comm comms[2];
+    NBC_Handle handles[2];
+
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+    for (int i = 0; i < 2; i++)
+        OK(NBC_Comm_prepare(comms[i] = duplicate_world(NULL, NULL)));
+    if (world_rank > 0)
+        hear(0);
+    for (int turn = 0; turn < 2; turn++) {
+        const int i = world_rank ? !turn : turn;
+        nbc_channel *channel = nbc_world->route.channel;
+
+        if (channel)
+            channel->last_data_tag = channel->highest_tag - 1;
+        data[i][COUNT - 1] = world_rank ? -1 : i;
+        OK(NBC_Ibcast(data[i], COUNT, MPI_INT, 0, comms[i], &handles[i]));
+        if (world_rank > 0)
+            OK(NBC_Wait(&handles[i], MPI_STATUS_IGNORE));
+    }
+    for (int peer = 1; peer < world_size && world_rank == 0; peer++)
+        tell(peer);
+    OK(NBC_Waitall(2, handles, MPI_STATUSES_IGNORE));
+    for (int i = 0; i < 2; i++) {
+        EXPECT(data[i][COUNT - 1] == i);
+        MPI_Comm_free(&comms[i]);
+    }
+}
 
 /* Without shared memory they need MPI_COMM_WORLD's channel. */
 TEST(first_calls_take_no_context, 1)
