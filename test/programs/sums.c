@@ -53,5 +53,9 @@ int main(int argc, char **argv)
     if (family != MPI_COMM_NULL)
         MPI_Intercomm_merge(family, 0, &all);
     printf("the sum is %d\n", sum_three_times(all));
+    if (family != MPI_COMM_NULL) { /* or Open MPI 4 dies of SIGPIPE as the two jobs end */
+        MPI_Comm_free(&all);
+        MPI_Comm_disconnect(&family);
+    }
     return MPI_Finalize();
 }
