@@ -23,7 +23,7 @@ libplan_la_SOURCES = \
 	sched/base.h sched/sched.c sched/sched.h sched/record.c sched/record.h \
 	sched/fuse.c sched/fuse.h sched/check.c sched/check_memory.c sched/check.h \
 	cache/cache.c cache/cache.h \
-	coll/coll.c coll/coll.h coll/task.h coll/shape.h coll/select.c coll/compile.c \
+	coll/calls.h coll/coll.c coll/coll.h coll/task.h coll/shape.h coll/select.c coll/compile.c \
 	coll/parts/blocks.c coll/parts/blocks.h coll/parts/tree.c coll/parts/tree.h \
 	coll/parts/pipeline.c coll/parts/pipeline.h coll/parts/fan.c coll/parts/fan.h \
 	coll/parts/circulant.c coll/parts/circulant.h coll/parts/pairwise.c coll/parts/pairwise.h \
@@ -40,42 +40,47 @@ libkernels_la_SOURCES = \
 # A warm call crosses a dozen files, so they are optimised as one where the compiler can.
 libengine_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libengine_la_LIBADD = libkernels.la
-libengine_la_SOURCES = \
-	sched/pmpi.h sched/mpi_traits.h sched/clock.h sched/lock.c sched/lock.h \
-	sched/memory.c sched/memory.h sched/file_limit.h sched/errhandler.h \
-	sched/data/layout.c sched/data/layout.h sched/data/pack.c \
-	sched/data/signature.c sched/data/signature.h \
-	sched/data/basic.c sched/data/basic.h sched/data/decode.c sched/data/decode.h \
-	sched/data/datatype.c sched/data/datatype.h sched/data/reduce.c sched/data/reduce.h \
-	sched/shm/queue.h sched/shm/gauge.h \
-	sched/shm/link.c sched/shm/link.h \
-	sched/shm/protocol.h sched/shm/read.c sched/shm/write.c sched/shm/backlog.c \
-	sched/shm/node.c sched/shm/node.h \
-	sched/exec/run.c sched/exec/run.h sched/exec/transport.h sched/exec/mpi.c sched/exec/shm.c \
-	sched/exec/pool.c sched/exec/pool.h sched/exec/simulated.c sched/exec/route.h \
-	sched/exec/channel.c sched/exec/channel.h sched/exec/credit.c sched/exec/credit.h \
-	nbc/include/nbc_calls.h \
-	nbc/core/error.c nbc/core/error.h nbc/core/number.c nbc/core/number.h \
-	nbc/core/settings.c nbc/core/settings.h nbc/core/engine.c nbc/core/engine.h \
-	nbc/core/comm.c nbc/core/comm.h nbc/core/setup.c nbc/core/setup.h \
-	nbc/core/peers.c nbc/core/peers.h nbc/core/context.c nbc/core/context.h \
-	nbc/core/launcher.c nbc/core/launcher.h \
-	nbc/core/topology.c nbc/core/topology.h nbc/core/call.c nbc/core/call.h \
-	nbc/core/recall.c nbc/core/recall.h nbc/core/op.c nbc/core/op.h nbc/core/handle.c \
-	nbc/core/chain.c nbc/core/chain.h nbc/core/arguments.c nbc/core/arguments.h \
-	nbc/core/rulebook.c nbc/core/rulebook.h \
-	nbc/drive/progress.c nbc/drive/progress.h nbc/drive/thread.c nbc/drive/thread.h \
-	nbc/drive/loop.c nbc/drive/rescue.c nbc/drive/rescue.h \
-	nbc/watch/counters.c nbc/watch/counters.h nbc/watch/crosscheck.c nbc/watch/crosscheck.h \
-	nbc/watch/stall.c nbc/watch/stall.h nbc/watch/trace.c nbc/watch/trace.h \
-	nbc/api/collectives.c nbc/api/completion.c nbc/api/requests.c nbc/api/communicators.c \
-	nbc/api/operation.c nbc/api/schedule.h nbc/api/schedule_record.c nbc/api/schedule_run.c \
-	nbc/api/schedule_check.c nbc/api/blocking.c nbc/api/blocking.h \
-	nbc/api/layer.c nbc/api/layer.h nbc/api/version.c \
-	nbc/forest/forest.h nbc/forest/edges.c nbc/forest/create.c nbc/forest/plan.c \
-	nbc/forest/start.c nbc/forest/queries.c \
-	nbc/util/allocator.c nbc/util/allocator.h nbc/util/sparse.c nbc/util/uneven.c \
-	nbc/util/extreme.c nbc/util/segmenter.c
+libengine_la_SOURCES = sched/clock.h sched/file_limit.h \
+	sched/mpi/abi.h sched/mpi/adapter.c sched/mpi/adapter.h sched/mpi/hooks.h \
+	sched/data/basic.c sched/data/basic.h sched/data/datatype.c sched/data/datatype.h sched/data/decode.c \
+	sched/data/decode.h sched/data/layout.c sched/data/layout.h sched/data/pack.c sched/data/reduce.c \
+	sched/data/reduce.h sched/data/signature.c sched/data/signature.h \
+	sched/memory/allocator.c sched/memory/allocator.h sched/memory/kind.h sched/memory/pool.c \
+	sched/memory/pool.h sched/memory/table.c \
+	sched/memory/host/host.c \
+	sched/transport/route.c sched/transport/route.h sched/transport/table.c sched/transport/transport.h \
+	sched/transport/shm/backlog.c sched/transport/shm/costs.h sched/transport/shm/endpoint.c \
+	sched/transport/shm/link.h sched/transport/shm/node.c sched/transport/shm/node.h \
+	sched/transport/shm/protocol.h sched/transport/shm/queue.h sched/transport/shm/read.c \
+	sched/transport/shm/shm.c sched/transport/shm/write.c \
+	sched/transport/mpi/channel.c sched/transport/mpi/channel.h sched/transport/mpi/credit.c \
+	sched/transport/mpi/credit.h sched/transport/mpi/mpi.c sched/transport/mpi/mpi.h \
+	sched/transport/simulated/simulated.c \
+	sched/exec/local.c sched/exec/local.h sched/exec/run.c sched/exec/run.h sched/exec/state.h \
+	sched/exec/transfer.c sched/exec/transfer.h \
+	nbc/base/error.c nbc/base/error.h nbc/base/hash.h nbc/base/launcher.c nbc/base/launcher.h \
+	nbc/base/number.c nbc/base/number.h nbc/base/rules.c nbc/base/rules.h nbc/base/settings.c \
+	nbc/base/settings.h nbc/base/thread.h \
+	nbc/comm/comm.c nbc/comm/comm.h nbc/comm/context.c nbc/comm/context.h nbc/comm/peers.c nbc/comm/peers.h \
+	nbc/comm/topology.c nbc/comm/topology.h \
+	nbc/engine/chain.c nbc/engine/chain.h nbc/engine/engine.c nbc/engine/engine.h nbc/engine/handle.c \
+	nbc/engine/lock.h nbc/engine/op.c nbc/engine/op.h nbc/engine/progress.c nbc/engine/progress.h \
+	nbc/engine/setup.c nbc/engine/setup.h \
+	nbc/call/arguments.c nbc/call/arguments.h nbc/call/call.c nbc/call/call.h nbc/call/memo.c \
+	nbc/call/memo.h \
+	nbc/drive/loop.c nbc/drive/loop.h nbc/drive/rescue.c nbc/drive/rescue.h nbc/drive/thread.c \
+	nbc/drive/thread.h nbc/drive/wait.c nbc/drive/wait.h \
+	nbc/watch/crosscheck.c nbc/watch/crosscheck.h nbc/watch/stall.c nbc/watch/stall.h nbc/watch/trace.c \
+	nbc/watch/trace.h \
+	nbc/api/blocking.c nbc/api/blocking.h nbc/api/collectives.c nbc/api/communicators.c \
+	nbc/api/completion.c nbc/api/launch.c nbc/api/launch.h nbc/api/layer.c nbc/api/layer.h \
+	nbc/api/operation.c nbc/api/requests.c nbc/api/runtime.c nbc/api/runtime.h nbc/api/schedule.h \
+	nbc/api/schedule_check.c nbc/api/schedule_record.c nbc/api/schedule_run.c nbc/api/tools.c \
+	nbc/api/tools.h \
+	nbc/forest/create.c nbc/forest/edges.c nbc/forest/forest.h nbc/forest/plan.c nbc/forest/queries.c \
+	nbc/forest/start.c \
+	nbc/util/allocator.c nbc/util/allocator.h nbc/util/extreme.c nbc/util/segmenter.c nbc/util/sparse.c \
+	nbc/util/uneven.c
 
 libnbc_la_SOURCES =
 libnbc_la_LIBADD = libengine.la libplan.la
@@ -100,9 +105,11 @@ $(cmake_DATA): Makefile $(cmake_DATA:=.in)
 if !SIMULATED
 lib_LTLIBRARIES += libnbc-mpi.la
 pkgconfig_DATA += packaging/nbc-mpi.pc
-libnbc_mpi_la_SOURCES = nbc/mpi/layer.h nbc/mpi/startup.c nbc/mpi/symbols.c nbc/mpi/other_mpi.c \
-	nbc/mpi/fortran.c nbc/mpi/errors.c nbc/mpi/communicators.c nbc/mpi/collectives.c \
-	nbc/mpi/requests.c nbc/mpi/requests.h nbc/mpi/operands.c nbc/mpi/completion.c nbc/mpi/messages.c
+libnbc_mpi_la_SOURCES = \
+	nbc/mpi/collectives.c nbc/mpi/communicators.c nbc/mpi/completion.c nbc/mpi/fortran.c nbc/mpi/layer.c \
+	nbc/mpi/layer.h nbc/mpi/messages.c nbc/mpi/operands.c nbc/mpi/operands.h nbc/mpi/other_mpi.c \
+	nbc/mpi/other_mpi.h nbc/mpi/requests.c nbc/mpi/requests.h nbc/mpi/startup.c nbc/mpi/symbols.c \
+	nbc/mpi/symbols.h
 libnbc_mpi_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libnbc_mpi_la_LIBADD = libnbc.la
 libnbc_mpi_la_LDFLAGS = $(ABI) $(LTO_CFLAGS)
@@ -136,7 +143,7 @@ nbc_tune_LDADD = libtools.la libengine.la libplan.la -lm
 # The benchmark calls the shared library, as programs do, and takes only helpers from the archives.
 nbc_bench_SOURCES = tools/bench/main.c tools/bench/contestants.c tools/bench/contestants.h \
 	tools/bench/race.c tools/bench/background.c tools/bench/forest.c tools/bench/building.c \
-	tools/bench/layer.c nbc/core/number.c
+	tools/bench/layer.c nbc/base/number.c
 nbc_bench_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS) $(PETSC_CFLAGS)
 nbc_bench_LDADD = libtools.la libplan.la libnbc.la $(PETSC_LIBS) -lm
 
@@ -164,7 +171,7 @@ if WITH_LIBUV
 lib_LTLIBRARIES += libnbc-uv.la
 include_HEADERS += nbc/include/nbc_uv.h
 pkgconfig_DATA += packaging/nbc-uv.pc
-libnbc_uv_la_SOURCES = nbc/drive/uv.c
+libnbc_uv_la_SOURCES = nbc/uv/uv.c
 libnbc_uv_la_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
 libnbc_uv_la_LIBADD = libnbc.la $(UV_LIBS)
 libnbc_uv_la_LDFLAGS = $(ABI)
@@ -188,7 +195,7 @@ libnbc_fortran_la_LIBADD = libnbc.la
 libnbc_fortran_la_LDFLAGS = $(ABI)
 WITH_FORTRAN_LIBS = libnbc-fortran.la libnbc.la
 
-fortran/module.f90: fortran/module.in nbc/include/nbc_calls.h
+fortran/module.f90: fortran/module.in coll/calls.h
 	$(AM_V_GEN)$(MKDIR_P) fortran && $(CPP) -P -x c $(AM_CPPFLAGS) $(srcdir)/fortran/module.in >$@.raw \
 	  && tr ';' '\n' <$@.raw | sed '/.\{100\}/s/,/, \&\n/g' >$@ && rm $@.raw
 

@@ -65,7 +65,8 @@ static void node_ring(nbc_recorder *r, const nbc_task *t)
     nbc_unsort_blocks(r, t, &s);
 }
 
-enum { BRUCK, RING, LINEAR, NODE_BRUCK, NODE_RING };
+/* Uneven blocks have the algorithms before EVEN_ONLY. */
+enum { BRUCK, RING, LINEAR, EVEN_ONLY, NODE_BRUCK = EVEN_ONLY, NODE_RING };
 
 static const nbc_algorithm algorithms[] = {
     [BRUCK] = {"bruck", bruck, .tuning.radix = 4},
@@ -99,6 +100,6 @@ const nbc_collective nbc_coll_allgatherv = {
     .recv = {NBC_BLOCK_PER_PEER, NBC_APART},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .sizes_shared = true,
-    .menu = {algorithms, NODE_BRUCK, rules},
+    .menu = {algorithms, EVEN_ONLY, rules},
     .inter = nbc_pairwise,
 };

@@ -51,7 +51,8 @@ static void bruck(nbc_recorder *r, const nbc_task *t)
         nbc_rec_copy(r, nbc_block(&t->out, t->rank - i), nbc_block(&work, i));
 }
 
-enum { ALL_AT_ONCE, PAIRWISE, BRUCK, NODE_PAIRWISE };
+/* Uneven blocks have the algorithms before EVEN_ONLY. */
+enum { ALL_AT_ONCE, PAIRWISE, EVEN_ONLY, BRUCK = EVEN_ONLY, NODE_PAIRWISE };
 
 static const nbc_algorithm algorithms[] = {
     [ALL_AT_ONCE] = {"all_at_once", nbc_pairwise, .tuning.window = NBC_MAX_WINDOW},
@@ -88,15 +89,16 @@ const nbc_collective nbc_coll_alltoall = {
 };
 
 /* A block's type belongs to its slot, so to a builder the v and w forms are the same. */
-#define UNEVEN_ALLTOALL(id)                        \
-    const nbc_collective nbc_coll_##id = {         \
-        .name = #id,                               \
-        .send = {NBC_BLOCK_PER_PEER, NBC_APART},   \
-        .recv = {NBC_BLOCK_PER_PEER, NBC_APART},   \
-        .in_place = NBC_IN_PLACE_SAME,             \
-        .menu = {algorithms, BRUCK, uneven_rules}, \
-        .inter = nbc_pairwise,                     \
+#define UNEVEN_ALLTOALL(id, is_typed)                  \
+    const nbc_collective nbc_coll_##id = {             \
+        .name = #id,                                   \
+        .send = {NBC_BLOCK_PER_PEER, NBC_APART},       \
+        .recv = {NBC_BLOCK_PER_PEER, NBC_APART},       \
+        .in_place = NBC_IN_PLACE_SAME,                 \
+        .typed = is_typed,                             \
+        .menu = {algorithms, EVEN_ONLY, uneven_rules}, \
+        .inter = nbc_pairwise,                         \
     }
 
-UNEVEN_ALLTOALL(alltoallv);
-UNEVEN_ALLTOALL(alltoallw);
+UNEVEN_ALLTOALL(alltoallv, false);
+UNEVEN_ALLTOALL(alltoallw, true);

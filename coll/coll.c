@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#define ADDRESS(name) &nbc_coll_##name,
-const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES] = {NBC_COLLECTIVES(ADDRESS)};
+#define ADDRESS(name, Name) &nbc_coll_##name,
+const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES] = {NBC_CALLS(ADDRESS)};
 
 int nbc_collective_named(const char *name)
 {

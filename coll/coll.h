@@ -3,18 +3,11 @@
 #ifndef NBC_COLL_COLL_H
 #define NBC_COLL_COLL_H
 
+#include "coll/calls.h"
 #include "coll/task.h"
 
-// clang-format off
-#define NBC_COLLECTIVES(X)                                                                  \
-    X(barrier) X(bcast) X(reduce) X(allreduce) X(reduce_scatter) X(reduce_scatter_block)    \
-    X(scan) X(exscan) X(gather) X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) \
-    X(alltoall) X(alltoallv) X(alltoallw) X(neighbor_allgather) X(neighbor_allgatherv)      \
-    X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) X(cart_shift_xchg)
-// clang-format on
-
-#define NBC_ENUMERATE(name) NBC_ID_##name,
-typedef enum { NBC_COLLECTIVES(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_id;
+#define NBC_ENUMERATE(name, Name) NBC_ID_##name,
+typedef enum { NBC_CALLS(NBC_ENUMERATE) NBC_NCOLLECTIVES } nbc_collective_id;
 #undef NBC_ENUMERATE
 
 enum {
@@ -94,13 +87,14 @@ typedef struct {
     nbc_side send, recv;
     nbc_in_place in_place;
     bool rooted, reduces;
+    bool typed;        /* each block has a datatype of its own */
     bool sizes_shared; /* all ranks know the sizes of the uneven blocks */
     nbc_menu menu;
     nbc_builder *inter; /* for intercommunicators, or NULL if MPI defines nothing there */
 } nbc_collective;
 
-#define NBC_DECLARE_COLLECTIVE(name) extern const nbc_collective nbc_coll_##name;
-NBC_COLLECTIVES(NBC_DECLARE_COLLECTIVE)
+#define NBC_DECLARE_COLLECTIVE(name, Name) extern const nbc_collective nbc_coll_##name;
+NBC_CALLS(NBC_DECLARE_COLLECTIVE)
 #undef NBC_DECLARE_COLLECTIVE
 
 extern const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES];
@@ -108,6 +102,12 @@ extern const nbc_collective *const nbc_collectives[NBC_NCOLLECTIVES];
 static inline bool nbc_is_neighborly(const nbc_collective *coll)
 {
     return coll->recv.blocks == NBC_BLOCK_PER_NEIGHBOR;
+}
+
+static inline bool nbc_has_many_blocks(const nbc_collective *coll)
+{
+    return (coll->send.blocks != NBC_NO_BLOCKS && coll->send.blocks != NBC_ONE_BLOCK) ||
+           (coll->recv.blocks != NBC_NO_BLOCKS && coll->recv.blocks != NBC_ONE_BLOCK);
 }
 
 /* Whether all ranks of a call know one size, which a rule may then read. */

@@ -100,7 +100,8 @@ static void scatter_node_waves(nbc_recorder *r, const nbc_task *t)
     scatter_by_nodes(r, t, nbc_fan_in_waves);
 }
 
-enum { LINEAR, BINOMIAL, KNOMIAL, NODE_KNOMIAL, NODE_PIPELINE };
+/* Uneven blocks have the algorithms before EVEN_ONLY. */
+enum { LINEAR, EVEN_ONLY, BINOMIAL = EVEN_ONLY, KNOMIAL, NODE_KNOMIAL, NODE_PIPELINE };
 
 static const nbc_algorithm gathers[] = {
     [LINEAR] = {"linear", gather_linear},
@@ -118,14 +119,16 @@ static const nbc_algorithm scatters[] = {
     [NODE_PIPELINE] = {"node_pipeline", scatter_node_waves, NBC_NODE_AWARE, {32 * KIB}},
 };
 
-/* The first is for gathers alone: a scatter's root gains nothing from fewer messages that long. */
-static const nbc_rule rules[] = {
-    {NODE_PIPELINE, .bytes = {8 * KIB, 16 * KIB}, .ranks.least = 9},
-    {LINEAR, .ranks.most = 8},
-    {LINEAR, .bytes.least = 8 * KIB},
-    {NODE_KNOMIAL},
-    {KNOMIAL},
-};
+#define COMMON_RULES                                                             \
+    {LINEAR, .ranks.most = 8}, {LINEAR, .bytes.least = 8 * KIB}, {NODE_KNOMIAL}, \
+    {                                                                            \
+        KNOMIAL                                                                  \
+    }
+
+/* A scatter's root gains nothing from the pipeline's fewer messages. */
+static const nbc_rule gather_rules[] = {
+    {NODE_PIPELINE, .bytes = {8 * KIB, 16 * KIB}, .ranks.least = 9}, COMMON_RULES};
+static const nbc_rule scatter_rules[] = {COMMON_RULES};
 
 /* Only the root knows the sizes of uneven blocks, so no other rank can relay them. */
 static const nbc_rule uneven_rules[] = {{LINEAR}};
@@ -136,7 +139,7 @@ const nbc_collective nbc_coll_gather = {
     .recv = {NBC_BLOCK_PER_PEER, .at_root = true},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .rooted = true,
-    .menu = NBC_MENU(gathers, rules),
+    .menu = NBC_MENU(gathers, gather_rules),
     .inter = gather_linear,
 };
 
@@ -146,7 +149,7 @@ const nbc_collective nbc_coll_gatherv = {
     .recv = {NBC_BLOCK_PER_PEER, NBC_APART, .at_root = true},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .rooted = true,
-    .menu = {gathers, LINEAR + 1, uneven_rules},
+    .menu = {gathers, EVEN_ONLY, uneven_rules},
     .inter = gather_linear,
 };
 
@@ -156,7 +159,7 @@ const nbc_collective nbc_coll_scatter = {
     .recv = {NBC_ONE_BLOCK},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .rooted = true,
-    .menu = NBC_MENU(scatters, rules + 1),
+    .menu = NBC_MENU(scatters, scatter_rules),
     .inter = scatter_linear,
 };
 
@@ -166,6 +169,6 @@ const nbc_collective nbc_coll_scatterv = {
     .recv = {NBC_ONE_BLOCK},
     .in_place = NBC_IN_PLACE_OWN_BLOCK,
     .rooted = true,
-    .menu = {scatters, LINEAR + 1, uneven_rules},
+    .menu = {scatters, EVEN_ONLY, uneven_rules},
     .inter = scatter_linear,
 };

@@ -63,18 +63,19 @@ static const nbc_algorithm algorithms[] = {
 };
 static const nbc_rule rules[] = {{ALL_AT_ONCE}};
 
-#define NEIGHBORLY(id, send_blocks, send_form, recv_form) \
-    const nbc_collective nbc_coll_##id = {                \
-        .name = #id,                                      \
-        .send = {send_blocks, send_form},                 \
-        .recv = {NBC_BLOCK_PER_NEIGHBOR, recv_form},      \
-        .in_place = NBC_IN_PLACE_ALIAS,                   \
-        .menu = NBC_MENU(algorithms, rules),              \
+#define NEIGHBORLY(id, send_blocks, send_form, recv_form, is_typed) \
+    const nbc_collective nbc_coll_##id = {                          \
+        .name = #id,                                                \
+        .send = {send_blocks, send_form},                           \
+        .recv = {NBC_BLOCK_PER_NEIGHBOR, recv_form},                \
+        .in_place = NBC_IN_PLACE_ALIAS,                             \
+        .typed = is_typed,                                          \
+        .menu = NBC_MENU(algorithms, rules),                        \
     }
 
-NEIGHBORLY(neighbor_allgather, NBC_ONE_BLOCK, NBC_EVEN, NBC_EVEN);
-NEIGHBORLY(neighbor_allgatherv, NBC_ONE_BLOCK, NBC_EVEN, NBC_APART);
-NEIGHBORLY(neighbor_alltoall, NBC_BLOCK_PER_NEIGHBOR, NBC_EVEN, NBC_EVEN);
-NEIGHBORLY(neighbor_alltoallv, NBC_BLOCK_PER_NEIGHBOR, NBC_APART, NBC_APART);
-NEIGHBORLY(neighbor_alltoallw, NBC_BLOCK_PER_NEIGHBOR, NBC_APART, NBC_APART);
-NEIGHBORLY(cart_shift_xchg, NBC_BLOCK_PER_NEIGHBOR, NBC_EVEN, NBC_EVEN);
+NEIGHBORLY(neighbor_allgather, NBC_ONE_BLOCK, NBC_EVEN, NBC_EVEN, false);
+NEIGHBORLY(neighbor_allgatherv, NBC_ONE_BLOCK, NBC_EVEN, NBC_APART, false);
+NEIGHBORLY(neighbor_alltoall, NBC_BLOCK_PER_NEIGHBOR, NBC_EVEN, NBC_EVEN, false);
+NEIGHBORLY(neighbor_alltoallv, NBC_BLOCK_PER_NEIGHBOR, NBC_APART, NBC_APART, false);
+NEIGHBORLY(neighbor_alltoallw, NBC_BLOCK_PER_NEIGHBOR, NBC_APART, NBC_APART, true);
+NEIGHBORLY(cart_shift_xchg, NBC_BLOCK_PER_NEIGHBOR, NBC_EVEN, NBC_EVEN, false);

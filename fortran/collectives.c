@@ -1,13 +1,15 @@
 /* The collectives as Fortran 77 subroutines. */
+#include "coll/calls.h"
 #include "fortran/convert.h"
 
-#include <nbc_calls.h>
+#define ID(name, Name) ID_##name,
+enum { NBC_CALLS(ID) };
 
-#define BODY(entry, name, ...)                                           \
-    {                                                                    \
-        __attribute__((unused)) const bool neighborly = #name[0] == 'n'; \
-        MPI_Comm c_comm = MPI_Comm_f2c(*comm);                           \
-        START(entry, name, __VA_ARGS__);                                 \
+#define BODY(entry, name, ...)                                                              \
+    {                                                                                       \
+        __attribute__((unused)) const bool neighborly = ID_##name == ID_neighbor_alltoallw; \
+        MPI_Comm c_comm = MPI_Comm_f2c(*comm);                                              \
+        START(entry, name, __VA_ARGS__);                                                    \
     }
 
 #define NONBLOCKING(subroutine, entry, name)                                                   \

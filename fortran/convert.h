@@ -35,7 +35,7 @@ const MPI_Datatype *nbc_convert_types(nbc_conversion *c, bool sends, void *buffe
 /* Frees what the conversion holds, and returns the call's result with the right message. */
 int nbc_conversion_end(nbc_conversion *c, const char *call, int result);
 
-/* For the lists of nbc_calls.h. ARGUMENT expects an nbc_conversion `c`. */
+/* For the lists of coll/calls.h. ARGUMENT expects an nbc_conversion `c`. */
 #define F_IN void *
 #define F_OUT void *
 #define F_INT const MPI_Fint *

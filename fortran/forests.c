@@ -1,7 +1,7 @@
 /* Forests as Fortran 77 subroutines. A forest is an INTEGER, and indices count from 0 as in C. */
+#include "coll/calls.h"
 #include "fortran/convert.h"
 
-#include <nbc_calls.h>
 #include <pthread.h>
 #include <stdlib.h>
 

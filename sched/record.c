@@ -41,7 +41,7 @@ static void append(nbc_recorder *r, nbc_step step)
     if (r->fault)
         return;
     if (nbc_is_transfer(&step)) {
-        step.peer = nbc_roster_rank(r->roster, step.peer);
+        step.peer = nbc_rank_map_at(r->rank_map, step.peer);
         r->width = (int)nbc_max(r->width, ++r->open);
         r->traffic.messages[step.kind]++;
         r->traffic.bytes[step.kind] += (uint64_t)nbc_payload(&step).bytes;

@@ -12,16 +12,16 @@ typedef struct {
     const int *ranks; /* NULL for all ranks as they are */
     const int64_t *first;
     int lane;
-} nbc_roster;
+} nbc_rank_map;
 
-static inline int nbc_roster_rank(nbc_roster roster, int member)
+static inline int nbc_rank_map_at(nbc_rank_map rank_map, int member)
 {
-    if (!roster.ranks || member < 0)
+    if (!rank_map.ranks || member < 0)
         return member;
 
-    const int64_t *first = roster.first ? &roster.first[member] : NULL;
+    const int64_t *first = rank_map.first ? &rank_map.first[member] : NULL;
 
-    return roster.ranks[first ? first[0] + roster.lane % (first[1] - first[0]) : member];
+    return rank_map.ranks[first ? first[0] + rank_map.lane % (first[1] - first[0]) : member];
 }
 
 /* Starts out all zero. */
@@ -31,7 +31,7 @@ typedef struct {
     int open, width;
     int64_t scratch_top, scratch_bytes;
     nbc_traffic traffic;
-    nbc_roster roster;      /* of the peers that follow */
+    nbc_rank_map rank_map;  /* of the peers that follow */
     uint16_t op;            /* for the reduces that follow */
     bool slots_may_overlap; /* then nothing is fused */
     nbc_fault fault;

@@ -47,7 +47,7 @@ static inline void nbc_traffic_add(nbc_traffic *total, const nbc_traffic *more)
     }
 }
 
-/* Immutable but for `references`, which the engine lock guards. */
+/* Immutable but for `references`, which the engine's lock guards. */
 typedef struct {
     int references;
     int nsteps;

@@ -1,6 +1,5 @@
 /* nbc-info: lists settings and algorithms, and prints the schedule of any call. */
-#include "nbc/core/settings.h"
-#include "sched/kernel/kernel.h"
+#include "nbc/api/tools.h"
 #include "tools/common/model.h"
 #include "tools/common/option.h"
 
@@ -183,7 +182,7 @@ int main(int argc, char **argv)
     if (algorithms)
         print_algorithms();
     if (rules)
-        nbc_rulebook_print(&nbc_user_rules, stdout);
+        nbc_ruleset_print(&nbc_user_rules, stdout);
     if (settings || algorithms || rules)
         return EXIT_SUCCESS;
     if (nbc_collective_named(topic) < 0)

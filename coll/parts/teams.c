@@ -5,9 +5,9 @@ static const nbc_grouping *groups_of(const nbc_task *t)
     return t->commutative ? &t->placement->nodes : &t->placement->runs;
 }
 
-static nbc_team team_of(const nbc_task *t, int rank, int size, int root, nbc_roster roster)
+static nbc_team team_of(const nbc_task *t, int rank, int size, int root, nbc_rank_map rank_map)
 {
-    nbc_team team = {*t, roster};
+    nbc_team team = {*t, rank_map};
 
     team.task.rank = rank;
     team.task.size = size;
@@ -23,8 +23,8 @@ nbc_teams nbc_teams_of_lane(const nbc_task *t, int lane)
     const int place = nbc_group_place(g, t->rank);
 
     return (nbc_teams){
-        g, team_of(t, place, size, lane % size, (nbc_roster){g->ranks + g->first[node]}),
-        team_of(t, node, g->count, g->group[t->root], (nbc_roster){g->ranks, g->first, lane}),
+        g, team_of(t, place, size, lane % size, (nbc_rank_map){g->ranks + g->first[node]}),
+        team_of(t, node, g->count, g->group[t->root], (nbc_rank_map){g->ranks, g->first, lane}),
         place == lane % size};
 }
 

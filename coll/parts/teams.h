@@ -7,7 +7,7 @@
 
 typedef struct {
     nbc_task task; /* the whole one's, with the team's rank, size and root */
-    nbc_roster roster;
+    nbc_rank_map rank_map;
 } nbc_team;
 
 /* Lane i has member i of every node, counted round and round on a node that has fewer. */
@@ -27,7 +27,7 @@ nbc_teams nbc_teams_of_leaders(const nbc_task *t);
 /* From now on, the recorder takes peers for members of the team. Returns the team's task. */
 static inline nbc_task *nbc_among(nbc_recorder *r, nbc_team *team)
 {
-    r->roster = team->roster;
+    r->rank_map = team->rank_map;
     return &team->task;
 }
 

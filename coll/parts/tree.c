@@ -98,11 +98,11 @@ static void grow(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_team
 
     shapes[shape](tree, me, size, radix);
     for (int i = first; i < tree->nchildren; i++)
-        tree->child[i] =
-            nbc_roster_rank(team->roster, nbc_wrap(t->root + direction * tree->child[i], t->size));
+        tree->child[i] = nbc_rank_map_at(team->rank_map,
+                                         nbc_wrap(t->root + direction * tree->child[i], t->size));
     if (me != 0)
         tree->parent =
-            nbc_roster_rank(team->roster, nbc_wrap(t->root + direction * tree->parent, t->size));
+            nbc_rank_map_at(team->rank_map, nbc_wrap(t->root + direction * tree->parent, t->size));
 }
 
 static void add_level(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_team *team)

@@ -1,7 +1,6 @@
 #include "nbc/api/blocking.h"
 
-#include "nbc/core/comm.h"
-#include "nbc/core/engine.h"
+#include "nbc/api/runtime.h"
 
 #include <limits.h>
 
@@ -24,23 +23,17 @@ int nbc_rank_and_size(MPI_Comm comm, int *rank, int *size)
 
 int nbc_agree(MPI_Comm comm, int result)
 {
-    struct {
-        int result;
-        char why[NBC_MESSAGE_CHARS];
-    } verdict = {result};
+    nbc_failure verdict = result ? *nbc_last_failure() : (nbc_failure){0};
     NBC_Handle handle;
     int first = INT_MAX;
 
-    if (result) {
-        snprintf(verdict.why, sizeof verdict.why, "%s", NBC_Last_error());
-        if (PMPI_Comm_rank(comm, &first))
-            return result;
-    }
+    if (result && PMPI_Comm_rank(comm, &first))
+        return result;
     result = nbc_finish(PNBC_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm, &handle),
                         &handle);
     if (result || first == INT_MAX)
         return result;
     result =
         nbc_finish(PNBC_Ibcast(&verdict, sizeof verdict, MPI_BYTE, first, comm, &handle), &handle);
-    return result ? result : nbc_error(verdict.result, "%s", verdict.why);
+    return result ? result : nbc_raise(&verdict);
 }

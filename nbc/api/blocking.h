@@ -1,8 +1,8 @@
 /* For the blocking calls that are built on the public ones. Neither may hold the engine lock. */
-#ifndef NBC_NBC_BLOCKING_H
-#define NBC_NBC_BLOCKING_H
+#ifndef NBC_API_BLOCKING_H
+#define NBC_API_BLOCKING_H
 
-#include "nbc/core/error.h"
+#include "nbc/base/error.h"
 
 /* Waits for a call unless it was refused. */
 static inline int nbc_finish(int started, NBC_Handle *handle)

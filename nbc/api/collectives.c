@@ -1,7 +1,5 @@
 /* The collectives' entry points. Each only describes its call. */
-#include "nbc/core/recall.h"
-
-#include <nbc_calls.h>
+#include "nbc/api/launch.h"
 
 #define NONBLOCKING(entry, name)                                                         \
     int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, NBC_Handle *handle) \
@@ -11,7 +9,7 @@
         NBC_ARGS_##name(NBC_C_FIELD);                                                    \
         return nbc_launch_call("NBC_" #entry, comm, &call, handle);                      \
     }                                                                                    \
-    NBC_DEFINE_TWIN(entry);
+    NBC_WEAK_ALIAS(entry);
 
 #define PERSISTENT(entry, name)                                                         \
     int PNBC_##entry(NBC_ARGS_##name(NBC_C_PARAMETER) MPI_Comm comm, MPI_Info info,     \
@@ -22,7 +20,7 @@
         NBC_ARGS_##name(NBC_C_FIELD);                                                   \
         return nbc_launch("NBC_" #entry, comm, true, nbc_describe_call, &call, handle); \
     }                                                                                   \
-    NBC_DEFINE_TWIN(entry);
+    NBC_WEAK_ALIAS(entry);
 
 #define BOTH_FORMS(name, Name) NONBLOCKING(I##name, name) PERSISTENT(Name##_init, name)
 
@@ -45,4 +43,4 @@ int PNBC_Ineighbor_alltoallw_legacy(const void *sendbuf, const int sendcounts[],
 
     return nbc_launch("NBC_Ineighbor_alltoallw", comm, false, nbc_describe_call, &call, handle);
 }
-NBC_DEFINE_TWIN(Ineighbor_alltoallw_legacy);
+NBC_WEAK_ALIAS(Ineighbor_alltoallw_legacy);

@@ -1,7 +1,5 @@
 /* The calls about a communicator. */
-#include "nbc/core/engine.h"
-#include "nbc/core/recall.h"
-#include "nbc/core/setup.h"
+#include "nbc/api/launch.h"
 
 #include <string.h>
 
@@ -13,9 +11,8 @@ int NBC_Comm_prepare(MPI_Comm comm)
 
     int result = nbc_comm_of(comm, &state);
 
-    result = result ? result : nbc_setup_finish(state);
-    nbc_leave();
-    return nbc_return(__func__, result);
+    result = result ? result : nbc_set_up(state, MPI_COMM_NULL, true);
+    return nbc_leave_with(__func__, result);
 }
 
 static int set_info(nbc_comm *comm, MPI_Info info)
@@ -31,7 +28,7 @@ static int set_info(nbc_comm *comm, MPI_Info info)
         PMPI_Info_free(&comm->info);
     comm->info = copy;
     comm->options = options;
-    nbc_recall_forget(comm);
+    comm->epoch = ++comm->owner->epochs;
     return NBC_OK;
 }
 
@@ -44,8 +41,7 @@ int NBC_Comm_set_info(MPI_Comm comm, MPI_Info info)
     int result = nbc_comm_of(comm, &state);
 
     result = result ? result : set_info(state, info);
-    nbc_leave();
-    return nbc_return(__func__, result);
+    return nbc_leave_with(__func__, result);
 }
 
 int NBC_Comm_get_info(MPI_Comm comm, MPI_Info *info)
@@ -75,8 +71,7 @@ static int topology_of(const char *call, MPI_Comm comm, const nbc_topology **top
         result = nbc_comm_need_topology(state);
         *topology = state->topology;
     }
-    nbc_leave();
-    return nbc_return(call, result);
+    return nbc_leave_with(call, result);
 }
 
 int NBC_Comm_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)

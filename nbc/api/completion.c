@@ -1,15 +1,14 @@
-/* Waits and tests. */
-#include "nbc/core/engine.h"
-#include "nbc/drive/progress.h"
-
-#include <string.h>
+/* Waits, tests and event loops. */
+#include "nbc/api/runtime.h"
 
 enum { WAITS_PER_MPI_TURN = 64 };
+
+static nbc_engine *const engine = &nbc_process.engine;
 
 /* The operation that a wait on the handle would wait for, or NULL if the handle is inactive. */
 static inline nbc_op *active(NBC_Handle handle)
 {
-    nbc_op *op = nbc_op_of(handle);
+    nbc_op *op = nbc_op_of(engine, handle);
 
     return op && op->state != NBC_OP_IDLE && !op->taken_over ? op : NULL;
 }
@@ -24,7 +23,7 @@ static inline bool is_pending(NBC_Handle handle)
 static inline void set_status(MPI_Status *status, int result)
 {
     if (status && status != MPI_STATUS_IGNORE) {
-        *status = nbc_engine.empty_status;
+        *status = nbc_process.empty_status;
         status->MPI_ERROR = result;
     }
 }
@@ -35,7 +34,7 @@ static inline int collect(NBC_Handle *handle, MPI_Status *status)
     nbc_op *op = active(*handle);
     const int result = op ? nbc_op_collect(op) : NBC_OK;
 
-    if (!nbc_op_of(*handle))
+    if (!nbc_op_of(engine, *handle))
         *handle = NBC_REQUEST_NULL;
     set_status(status, result);
     return result;
@@ -44,38 +43,31 @@ static inline int collect(NBC_Handle *handle, MPI_Status *status)
 static int collect_all(int count, NBC_Handle handles[], MPI_Status *statuses)
 {
     const bool wanted = statuses && statuses != MPI_STATUSES_IGNORE;
-    char why[NBC_MESSAGE_CHARS];
-    int first = NBC_OK;
+    nbc_failure first;
 
-    for (int i = 0; i < count; i++) {
-        const int result = collect(&handles[i], wanted ? &statuses[i] : NULL);
-
-        if (result && !first) {
-            first = result;
-            memcpy(why, NBC_Last_error(), sizeof why);
-        }
-    }
-    return first ? nbc_error(first, "%s", why) : NBC_OK;
+    first.code = NBC_OK;
+    for (int i = 0; i < count; i++)
+        if (collect(&handles[i], wanted ? &statuses[i] : NULL) && !first.code)
+            first = *nbc_last_failure();
+    return nbc_raise(&first);
 }
 
 /* A call that finds its own answer at once must still advance the other operations. Returns whether
  * there were any. */
 static inline bool advance_others(void)
 {
-    const bool any = nbc_has_work(NBC_FROM_CALLER);
+    const bool any = nbc_has_work(engine, NBC_FROM_CALLER);
 
     if (any)
-        nbc_poll(NBC_FROM_CALLER);
+        nbc_poll(engine, NBC_FROM_CALLER);
     return any;
 }
 
 /* A rank that always comes last never waits, and must still let the program's own messages go. */
 static inline void remember_mpi(void)
 {
-    static unsigned waits;
-
-    if (++waits % WAITS_PER_MPI_TURN == 0)
-        nbc_give_mpi_a_turn();
+    if (++nbc_process.waits % WAITS_PER_MPI_TURN == 0)
+        nbc_give_mpi_a_turn(engine);
 }
 
 /* A callback may start any of the handles anew, so the last sweep is one without a pass. */
@@ -88,7 +80,7 @@ static inline void wait_for_all(int count, const NBC_Handle handles[])
         passed = false;
         for (int i = 0; i < count; i++)
             for (; is_pending(handles[i]); passed = true)
-                nbc_wait_step(&backoff, NBC_FROM_CALLER);
+                nbc_wait_step(engine, &backoff, NBC_FROM_CALLER);
         passed = passed || (first && advance_others());
     }
 }
@@ -126,7 +118,7 @@ NBC_FLATTENED int PNBC_Wait(NBC_Handle *handle, MPI_Status *status)
     nbc_leave();
     return result;
 }
-NBC_DEFINE_TWIN(Wait);
+NBC_WEAK_ALIAS(Wait);
 
 int PNBC_Waitall(int count, NBC_Handle handles[], MPI_Status *statuses)
 {
@@ -140,7 +132,7 @@ int PNBC_Waitall(int count, NBC_Handle handles[], MPI_Status *statuses)
     nbc_leave();
     return result;
 }
-NBC_DEFINE_TWIN(Waitall);
+NBC_WEAK_ALIAS(Waitall);
 
 int PNBC_Waitany(int count, NBC_Handle handles[], int *index, MPI_Status *status)
 {
@@ -153,12 +145,12 @@ int PNBC_Waitany(int count, NBC_Handle handles[], int *index, MPI_Status *status
     nbc_enter();
     advance_others();
     while (!find_any(count, handles, index))
-        nbc_wait_step(&backoff, NBC_FROM_CALLER);
+        nbc_wait_step(engine, &backoff, NBC_FROM_CALLER);
     result = collect_any(handles, *index, status);
     nbc_leave();
     return result;
 }
-NBC_DEFINE_TWIN(Waitany);
+NBC_WEAK_ALIAS(Waitany);
 
 static int test_all(int count, NBC_Handle handles[], int *flag, MPI_Status *statuses)
 {
@@ -181,7 +173,7 @@ int PNBC_Test(NBC_Handle *handle, int *flag, MPI_Status *status)
         return nbc_error_null("NBC_Test", handle ? "flag" : "handle");
     return test_all(1, handle, flag, status == MPI_STATUS_IGNORE ? NULL : status);
 }
-NBC_DEFINE_TWIN(Test);
+NBC_WEAK_ALIAS(Test);
 
 int PNBC_Testall(int count, NBC_Handle handles[], int *flag, MPI_Status *statuses)
 {
@@ -190,7 +182,7 @@ int PNBC_Testall(int count, NBC_Handle handles[], int *flag, MPI_Status *statuse
 
     return result ? result : test_all(count, handles, flag, statuses);
 }
-NBC_DEFINE_TWIN(Testall);
+NBC_WEAK_ALIAS(Testall);
 
 int PNBC_Testany(int count, NBC_Handle handles[], int *index, int *flag, MPI_Status *status)
 {
@@ -207,7 +199,7 @@ int PNBC_Testany(int count, NBC_Handle handles[], int *index, int *flag, MPI_Sta
     nbc_leave();
     return result;
 }
-NBC_DEFINE_TWIN(Testany);
+NBC_WEAK_ALIAS(Testany);
 
 int PNBC_Testold(NBC_Handle *handle)
 {
@@ -217,7 +209,7 @@ int PNBC_Testold(NBC_Handle *handle)
 
     return done || result ? result : NBC_CONTINUE;
 }
-NBC_DEFINE_TWIN(Testold);
+NBC_WEAK_ALIAS(Testold);
 
 int PNBC_Test_legacy(NBC_Handle *handle, int *flag, MPI_Status *status)
 {
@@ -227,13 +219,32 @@ int PNBC_Test_legacy(NBC_Handle *handle, int *flag, MPI_Status *status)
         *flag = *flag ? NBC_OK : NBC_CONTINUE;
     return result;
 }
-NBC_DEFINE_TWIN(Test_legacy);
+NBC_WEAK_ALIAS(Test_legacy);
 
 int PNBC_Progress(void)
 {
     nbc_enter();
-    nbc_poll(NBC_FROM_CALLER);
+    nbc_poll(engine, NBC_FROM_CALLER);
     nbc_leave();
     return NBC_OK;
 }
-NBC_DEFINE_TWIN(Progress);
+NBC_WEAK_ALIAS(Progress);
+
+int NBC_Loop_attach(void (*wake)(void *arg), void *arg)
+{
+    return nbc_leave_with(__func__, nbc_loop_attach(&nbc_process.loop, nbc_enter(), wake, arg));
+}
+
+int NBC_Loop_detach(void)
+{
+    return nbc_waking_loop ? nbc_return(__func__, nbc_loop_detach(engine))
+                           : nbc_leave_with(__func__, nbc_loop_detach(nbc_enter()));
+}
+
+int NBC_Loop_turn(void)
+{
+    const int delay = nbc_loop_turn(&nbc_process.loop, nbc_enter());
+
+    nbc_leave();
+    return delay;
+}

@@ -1,13 +1,9 @@
 #include "nbc/api/layer.h"
 
-#include "nbc/core/context.h"
-#include "nbc/core/engine.h"
-#include "nbc/core/launcher.h"
-#include "nbc/core/recall.h"
-#include "nbc/core/setup.h"
-#include "nbc/drive/rescue.h"
+#include "nbc/api/launch.h"
+#include "nbc/base/launcher.h"
 
-static nbc_layer_exceptions handed_back;
+static nbc_engine *const engine = &nbc_process.engine;
 
 /* ---- Start-up ---- */
 
@@ -25,14 +21,20 @@ bool NBC_Layer_is_first_rank(void)
 bool NBC_Layer_raise_level(void)
 {
     nbc_settings_load();
-    nbc_engine.level_raised = !nbc_job_should_share_memory();
-    return nbc_engine.level_raised;
+    nbc_process.rescue.level_raised = !nbc_job_should_share_memory();
+    return nbc_process.rescue.level_raised;
 }
 
-static int enrol(nbc_comm *comm)
+static int register_comm(nbc_comm *comm)
 {
-    return nbc_comm_register(comm) ? NBC_OK
-                                   : nbc_error_from_fault(NBC_FAULT_MEMORY, "a new communicator");
+    return nbc_comm_register(comm) ? NBC_OK : nbc_out_of_memory("a new communicator");
+}
+
+static int set_up_world(nbc_comm *world, MPI_Comm copy)
+{
+    return world->phase == NBC_UNUSED
+               ? nbc_set_up(world, copy, true)
+               : nbc_error(NBC_INVALID_PARAM, "MPI_COMM_WORLD is set up already");
 }
 
 int NBC_Layer_start(MPI_Comm copy)
@@ -41,11 +43,11 @@ int NBC_Layer_start(MPI_Comm copy)
     int result;
 
     nbc_enter();
-    if (!(result = nbc_comm_of(MPI_COMM_WORLD, &world)) &&
-        !(result = nbc_setup_world(world, copy)) && !(result = enrol(world)) &&
-        !(result = nbc_comm_of(MPI_COMM_SELF, &self)) &&
-        !(result = nbc_context_derive(world, 0, &self->route.context)))
-        result = enrol(self);
+    if (!(result = nbc_comm_of(MPI_COMM_WORLD, &world)) && !(result = set_up_world(world, copy)) &&
+        !(result = register_comm(world)) && !(result = nbc_comm_of(MPI_COMM_SELF, &self)) &&
+        !(result =
+              nbc_context_derive(world->route.context, &world->children, 0, &self->route.context)))
+        result = register_comm(self);
     nbc_leave();
     return result;
 }
@@ -55,17 +57,18 @@ nbc_layer_reach NBC_Layer_start_thread(bool hooked)
     int level = MPI_THREAD_SINGLE;
 
     PMPI_Query_thread(&level);
-    nbc_engine.level_raised &= level == MPI_THREAD_MULTIPLE;
-    if (!nbc_rescue_start(hooked) && !hooked)
+    nbc_process.rescue.level_raised &= level == MPI_THREAD_MULTIPLE;
+    nbc_process.rescue.mpi_has_hook = hooked;
+    if (!nbc_rescue_start(&nbc_process.rescue, engine) && !hooked)
         return NBC_REACHES_NOTHING;
     return hooked || level == MPI_THREAD_MULTIPLE ? NBC_REACHES_ALL : NBC_REACHES_SHARED_MEMORY;
 }
 
 void NBC_Layer_set_exceptions(const nbc_layer_exceptions *exceptions)
 {
-    handed_back = *exceptions;
+    nbc_process.exceptions = *exceptions;
     for (int form = 0; form < NBC_FORMS; form++)
-        handed_back.collectives[form] |= (uint64_t)nbc_settings[NBC_SET_LEAVE_TO_MPI];
+        nbc_process.exceptions.collectives[form] |= (uint64_t)nbc_settings[NBC_SET_LEAVE_TO_MPI];
 }
 
 /* ---- Communicators ---- */
@@ -73,15 +76,16 @@ void NBC_Layer_set_exceptions(const nbc_layer_exceptions *exceptions)
 /* Yields NULL if the parent is not registered, or if no state is `wanted`. */
 static int derive(MPI_Comm parent, uint64_t key, bool wanted, nbc_comm **child)
 {
-    nbc_comm *state = nbc_comm_registered(parent);
+    nbc_comm *state = nbc_comm_registered(&engine->comms, parent);
     uint64_t context = 0;
-    const int result = state ? nbc_context_derive(state, key, &context) : NBC_OK;
+    const int result =
+        state ? nbc_context_derive(state->route.context, &state->children, key, &context) : NBC_OK;
 
     *child = NULL;
     if (result || !state || !wanted)
         return result;
-    if (!(*child = nbc_comm_new()))
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "a new communicator");
+    if (!(*child = nbc_comm_new(&engine->comms)))
+        return nbc_out_of_memory("a new communicator");
     (*child)->route.context = context;
     (*child)->registered = true;
     return NBC_OK;
@@ -101,7 +105,7 @@ int NBC_Layer_register(MPI_Comm parent, uint64_t key, MPI_Comm made)
         result = nbc_error_from_mpi(error, "MPI_Comm_set_attr");
     } else if (child) {
         child->user = made;
-        result = enrol(child);
+        result = register_comm(child);
     }
     nbc_leave();
     return result;
@@ -115,7 +119,8 @@ int NBC_Layer_begin_duplication(MPI_Comm parent, nbc_layer_duplication *duplicat
 
     if (duplication->state) {
         duplication->state->user = parent;
-        duplication->state->is_like_world = nbc_comm_registered(parent)->is_like_world;
+        duplication->state->is_like_world =
+            nbc_comm_registered(&engine->comms, parent)->is_like_world;
     }
     if (result == NBC_OK)
         duplication->outer = nbc_comm_offer(duplication->state);
@@ -134,7 +139,7 @@ int NBC_Layer_end_duplication(const nbc_layer_duplication *duplication, MPI_Comm
         nbc_comm_release(untaken);
     } else if (duplication->state && made != MPI_COMM_NULL) {
         duplication->state->user = made;
-        result = enrol(duplication->state);
+        result = register_comm(duplication->state);
     }
     nbc_leave();
     return result;
@@ -144,7 +149,7 @@ bool NBC_Layer_is_registered(MPI_Comm comm)
 {
     nbc_enter();
 
-    const bool registered = nbc_comm_registered(comm);
+    const bool registered = nbc_comm_registered(&engine->comms, comm);
 
     nbc_leave();
     return registered;
@@ -152,15 +157,20 @@ bool NBC_Layer_is_registered(MPI_Comm comm)
 
 /* ---- Operations ---- */
 
+nbc_failure *NBC_Layer_failure(void)
+{
+    return nbc_last_failure();
+}
+
 /* MPI has a communicator for each group of an intercommunicator, and so better algorithms there. */
 NBC_OUTLINED static nbc_comm *find_served(MPI_Comm user)
 {
-    nbc_comm *comm = nbc_comm_registered(user);
+    nbc_comm *comm = nbc_comm_registered(&engine->comms, user);
 
-    if (!comm || nbc_comm_find(user, &comm) || comm->remote_size)
+    if (!comm || nbc_comm_look_up(user, &comm) || comm->remote_size)
         return NULL;
     if (comm->phase == NBC_UNUSED)
-        nbc_setup_begin(comm);
+        nbc_set_up(comm, MPI_COMM_NULL, false);
     return comm;
 }
 
@@ -171,15 +181,16 @@ static inline bool has_user_op(const nbc_call *call)
 
 static inline nbc_comm *served(MPI_Comm user, nbc_form form, const nbc_call *call)
 {
-    nbc_comm *comm = nbc_recent_comm;
+    nbc_comm *comm = engine->comms.recent;
 
-    if (handed_back.collectives[form] >> call->collective & 1 ||
-        (form != NBC_BLOCKING && handed_back.user_ops && has_user_op(call)))
+    if (nbc_process.exceptions.collectives[form] >> call->collective & 1 ||
+        (form != NBC_BLOCKING && nbc_process.exceptions.user_ops && has_user_op(call)))
         return NULL;
     if (!comm || comm->user != user || !comm->registered || comm->remote_size ||
         comm->phase == NBC_UNUSED)
         comm = find_served(user);
-    return comm && form != NBC_BLOCKING && handed_back.unless_shared_memory && !comm->shared_memory
+    return comm && form != NBC_BLOCKING && nbc_process.exceptions.unless_shared_memory &&
+                   !comm->shared_memory
                ? NULL
                : comm;
 }
@@ -192,39 +203,34 @@ static inline int launch(const char *name, MPI_Comm user, nbc_form form, const n
     nbc_comm *comm = served(user, form, call);
     int result =
         !comm ? NBC_NOT_IMPLEMENTED
-              : nbc_op_launch(name, comm, form,
-                              form == NBC_PERSISTENT ? nbc_describe_call : nbc_recall_or_describe,
-                              call, handle);
+              : nbc_launch_locked(name, comm, form,
+                                  form == NBC_PERSISTENT ? nbc_describe_call : nbc_describe_repeat,
+                                  call, handle);
 
     if ((result == NBC_OP_NOT_SUPPORTED || result == NBC_DATATYPE_NOT_SUPPORTED) &&
         nbc_collectives[call->collective]->reduces) {
         comm->failed_calls--;
         result = NBC_NOT_IMPLEMENTED;
     }
-    ++*(result == NBC_NOT_IMPLEMENTED ? &nbc_engine.handed_back : &nbc_engine.served);
+    ++*(result == NBC_NOT_IMPLEMENTED ? &nbc_process.handed_back : &nbc_process.served);
     return result == NBC_NOT_IMPLEMENTED ? result : nbc_return(name, result);
-}
-
-static inline bool is_pending(const nbc_op *op)
-{
-    return op && (op->state == NBC_OP_WAITING || op->state == NBC_OP_RUNNING);
 }
 
 /* A rank that never has to wait owes MPI a turn all the same. */
 static inline int wait_and_leave(nbc_op *op)
 {
-    const bool waits = is_pending(op);
+    const bool waits = nbc_op_is_pending(op);
 
-    for (nbc_backoff backoff = {.for_mpi = true}; is_pending(op);)
-        nbc_wait_step(&backoff, NBC_FROM_CALLER);
+    for (nbc_backoff backoff = {.for_mpi = true}; nbc_op_is_pending(op);)
+        nbc_wait_step(engine, &backoff, NBC_FROM_CALLER);
 
     const int result = nbc_op_collect(op);
 
-    if (!waits && nbc_has_work(NBC_FROM_CALLER))
-        nbc_pass(NBC_FROM_CALLER);
+    if (!waits && nbc_has_work(engine, NBC_FROM_CALLER))
+        nbc_pass(engine, NBC_FROM_CALLER);
     nbc_leave();
     if (!waits)
-        nbc_advance_mpi();
+        nbc_advance_mpi(engine);
     return result;
 }
 
@@ -237,7 +243,7 @@ NBC_FLATTENED int NBC_Layer_run(const char *name, MPI_Comm comm, const nbc_call 
     const int result = launch(name, comm, NBC_BLOCKING, call, &handle);
 
     if (result == NBC_OK)
-        return wait_and_leave(nbc_op_of(handle));
+        return wait_and_leave(nbc_op_of(engine, handle));
     nbc_leave();
     return result;
 }
@@ -257,14 +263,14 @@ NBC_FLATTENED int NBC_Layer_launch(const char *name, MPI_Comm comm, nbc_form for
 NBC_FLATTENED int NBC_Layer_wait(NBC_Handle handle)
 {
     nbc_enter();
-    return wait_and_leave(nbc_op_of(handle));
+    return wait_and_leave(nbc_op_of(engine, handle));
 }
 
 int NBC_Layer_collect(NBC_Handle handle)
 {
     nbc_enter();
 
-    const int result = nbc_op_collect(nbc_op_of(handle));
+    const int result = nbc_op_collect(nbc_op_of(engine, handle));
 
     nbc_leave();
     return result;
@@ -272,24 +278,24 @@ int NBC_Layer_collect(NBC_Handle handle)
 
 bool NBC_Layer_pending(NBC_Handle handle)
 {
-    nbc_lock();
+    nbc_engine_lock(engine);
 
-    const bool pending = is_pending(nbc_op_of(handle));
+    const bool pending = nbc_op_is_pending(nbc_op_of(engine, handle));
 
-    nbc_unlock();
+    nbc_engine_unlock(engine);
     return pending;
 }
 
 bool NBC_Layer_busy(void)
 {
-    return nbc_busy();
+    return nbc_busy(engine);
 }
 
 void NBC_Layer_poll(void)
 {
     nbc_enter();
-    if (nbc_poll(NBC_FROM_CALLER))
-        nbc_give_mpi_a_turn();
+    if (nbc_poll(engine, NBC_FROM_CALLER))
+        nbc_give_mpi_a_turn(engine);
     nbc_leave();
 }
 
@@ -297,7 +303,7 @@ void NBC_Layer_pause(nbc_backoff *backoff)
 {
     backoff->for_mpi = true;
     nbc_enter();
-    nbc_wait_step(backoff, NBC_NO_CALLBACKS);
+    nbc_wait_step(engine, backoff, NBC_NO_CALLBACKS);
     nbc_leave();
 }
 
@@ -306,12 +312,12 @@ bool NBC_Layer_advance(void)
 {
     static _Thread_local bool advancing;
 
-    if (advancing || nbc_advancing_mpi || !nbc_try_lock())
+    if (advancing || nbc_advancing_mpi || !nbc_engine_try_lock(engine))
         return false;
     advancing = true;
-    nbc_passes++;
-    nbc_background_pass();
+    engine->passes++;
+    nbc_background_pass(engine);
     advancing = false;
-    nbc_unlock();
+    nbc_engine_unlock(engine);
     return true;
 }

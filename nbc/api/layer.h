@@ -1,11 +1,10 @@
 /* What libnbc offers to libnbc-mpi beyond the public calls. Both are built together, and nobody
  * else may rely on these. Sharing one engine lets MPI's calls advance a program's NBC_ operations
  * too. */
-#ifndef NBC_NBC_LAYER_H
-#define NBC_NBC_LAYER_H
+#ifndef NBC_API_LAYER_H
+#define NBC_API_LAYER_H
 
-#include "nbc/core/call.h"
-#include "nbc/drive/progress.h"
+#include "nbc/api/runtime.h"
 
 /* ---- Start-up, in this order ---- */
 
@@ -29,13 +28,6 @@ typedef enum { NBC_REACHES_NOTHING, NBC_REACHES_SHARED_MEMORY, NBC_REACHES_ALL }
 /* Starts the layer's thread. `hooked` says that MPI calls NBC_Layer_advance from its own waits. */
 NBC_PUBLIC nbc_layer_reach NBC_Layer_start_thread(bool hooked);
 
-/* What is handed back on a registered communicator. It must be the same on all ranks. */
-typedef struct {
-    uint64_t collectives[NBC_FORMS]; /* a bit for each */
-    bool unless_shared_memory;       /* these two apply to calls that are not blocking */
-    bool user_ops;
-} nbc_layer_exceptions;
-
 NBC_PUBLIC void NBC_Layer_set_exceptions(const nbc_layer_exceptions *exceptions);
 
 /* ---- Communicators. Those of a parent that is not registered are not either. ---- */
@@ -54,6 +46,9 @@ NBC_PUBLIC int NBC_Layer_end_duplication(const nbc_layer_duplication *duplicatio
 NBC_PUBLIC bool NBC_Layer_is_registered(MPI_Comm comm);
 
 /* ---- Operations ---- */
+
+/* This thread's last error, as data. */
+NBC_PUBLIC nbc_failure *NBC_Layer_failure(void);
 
 /* Both return NBC_NOT_IMPLEMENTED, on all ranks, if the call is MPI's to do. */
 NBC_PUBLIC int NBC_Layer_run(const char *name, MPI_Comm comm, const nbc_call *call);

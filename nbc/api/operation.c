@@ -1,7 +1,5 @@
 /* LibNBC's local reduction. */
-#include "nbc/core/arguments.h"
-#include "nbc/core/engine.h"
-#include "sched/exec/pool.h"
+#include "nbc/api/runtime.h"
 
 static int operate(const void *const buffers[3], MPI_Op op, MPI_Datatype datatype, int count)
 {
@@ -12,7 +10,8 @@ static int operate(const void *const buffers[3], MPI_Op op, MPI_Datatype datatyp
     int64_t bytes;
     int result;
 
-    if ((result = nbc_require_mpi()) || (result = nbc_check_type(datatype, "datatype", &layout)) ||
+    if ((result = nbc_require_mpi(&nbc_process.engine)) ||
+        (result = nbc_check_type(datatype, "datatype", &layout)) ||
         (result = nbc_check_op(&reducer, op, datatype, layout)) ||
         (result = nbc_check_count(count, "count", layout, &bytes)) || bytes == 0)
         return result;
@@ -22,24 +21,25 @@ static int operate(const void *const buffers[3], MPI_Op op, MPI_Datatype datatyp
             return nbc_error(NBC_INVALID_PARAM, "%s is NULL", names[i]);
     }
 
-    void *workspace = nbc_pool_take((size_t)nbc_reducer_workspace(&reducer));
-    nbc_fault fault = NBC_FAULT_MEMORY;
+    nbc_env *env = &nbc_process.engine.worker.env;
+    nbc_local_task task = {places[0],
+                           places[1],
+                           places[2],
+                           bytes,
+                           bytes,
+                           &reducer,
+                           nbc_pool_take(&env->pool, (size_t)nbc_reducer_workspace(&reducer)),
+                           NBC_FAULT_MEMORY};
 
-    nbc_unlock();
-    if (workspace)
-        fault = nbc_reduce(&reducer, places[0], places[1], places[2], bytes, workspace);
-    nbc_lock();
-    nbc_pool_give(workspace);
-    return fault ? nbc_error_from_fault(fault, "op") : NBC_OK;
+    if (task.workspace)
+        env->run_unlocked(env, nbc_host_memory.reduce, &task);
+    nbc_pool_give(&env->pool, task.workspace);
+    return task.fault ? nbc_error_from_fault(task.fault, "op") : NBC_OK;
 }
 
 int NBC_Operation(void *out, const void *a, const void *b, MPI_Op op, MPI_Datatype datatype,
                   int count)
 {
     nbc_enter();
-
-    const int result = operate((const void *[]){out, a, b}, op, datatype, count);
-
-    nbc_leave();
-    return nbc_return(__func__, result);
+    return nbc_leave_with(__func__, operate((const void *[]){out, a, b}, op, datatype, count));
 }

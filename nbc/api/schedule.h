@@ -1,8 +1,8 @@
 /* A schedule that a user records. */
-#ifndef NBC_NBC_SCHEDULE_H
-#define NBC_NBC_SCHEDULE_H
+#ifndef NBC_API_SCHEDULE_H
+#define NBC_API_SCHEDULE_H
 
-#include "nbc/core/op.h"
+#include "nbc/engine/op.h"
 #include "sched/record.h"
 
 #include <nbc_sched.h>
@@ -23,8 +23,7 @@ struct NBC_Sched_object {
     nbc_view *views;
     nbc_reducer *reducers;
     int highest_peer;
-    int refusal;
-    char why[NBC_MESSAGE_CHARS];
+    nbc_failure refusal; /* the first */
 };
 
 int nbc_require_committed(NBC_Sched sched);

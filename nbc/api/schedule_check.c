@@ -23,8 +23,7 @@ static int allocate_lists(hearing *h)
     h->counts = calloc(size, sizeof *h->counts);
     h->displs = calloc(size, sizeof *h->displs);
     h->scheds = calloc(size, sizeof(nbc_sched *));
-    return h->counts && h->displs && h->scheds ? NBC_OK
-                                               : nbc_error_from_fault(NBC_FAULT_MEMORY, "rank 0");
+    return h->counts && h->displs && h->scheds ? NBC_OK : nbc_out_of_memory("rank 0");
 }
 
 static int allocate_words(hearing *h)
@@ -37,7 +36,7 @@ static int allocate_words(hearing *h)
         h->displs[rank] = (int)total;
     }
     h->words = total > 0 && total <= INT_MAX ? malloc((size_t)total * sizeof *h->words) : NULL;
-    return h->words ? NBC_OK : nbc_error_from_fault(NBC_FAULT_MEMORY, "rank 0");
+    return h->words ? NBC_OK : nbc_out_of_memory("rank 0");
 }
 
 static int judge(const hearing *h)

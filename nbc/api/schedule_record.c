@@ -1,8 +1,6 @@
 /* Recording a user's schedule. */
+#include "nbc/api/runtime.h"
 #include "nbc/api/schedule.h"
-
-#include "nbc/core/arguments.h"
-#include "nbc/core/engine.h"
 #include "sched/check.h"
 
 #include <stdlib.h>
@@ -30,7 +28,7 @@ int NBC_Sched_create(int nbuffers, NBC_Sched *sched)
     if (nbuffers < 0)
         return nbc_return(call, nbc_check_not_negative(nbuffers, "nbuffers"));
     if (!(*sched = malloc(sizeof **sched)))
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, call);
+        return nbc_out_of_memory(call);
     **sched = (struct NBC_Sched_object){{1, destroy},
                                         .recorder.slots_may_overlap = true,
                                         .nbuffers = nbuffers,
@@ -55,19 +53,17 @@ static int open_step(NBC_Sched s)
     nbc_enter();
     if (!s || s->sealed)
         return nbc_error(NBC_INVALID_PARAM, s ? "sched is committed already" : "sched is NULL");
-    return s->refusal ? nbc_error(s->refusal, "an earlier step was refused: %s", s->why)
-                      : nbc_require_mpi();
+    return s->refusal.code
+               ? nbc_error(s->refusal.code, "an earlier step was refused: %s", s->refusal.message)
+               : nbc_require_mpi(&nbc_process.engine);
 }
 
 static int close_step(NBC_Sched s, const char *call, int result)
 {
     if (!result && s->recorder.fault)
         result = nbc_error_from_fault(s->recorder.fault, "recording");
-    nbc_leave();
-    if (nbc_return(call, result) && s && !s->sealed && !s->refusal) {
-        s->refusal = result;
-        snprintf(s->why, sizeof s->why, "%s", NBC_Last_error());
-    }
+    if (nbc_leave_with(call, result) && s && !s->sealed && !s->refusal.code)
+        s->refusal = *nbc_last_failure();
     return result;
 }
 
@@ -86,7 +82,7 @@ static int find_view(NBC_Sched s, nbc_view view, nbc_span *span)
     nbc_view *views = realloc(s->views, (size_t)(i + 1) * sizeof *views);
 
     if (!views)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "recording");
+        return nbc_out_of_memory("recording");
     s->views = views;
     s->views[s->nviews++] = view;
     nbc_layout_retain(view.layout);
@@ -130,7 +126,7 @@ static int place_all(NBC_Sched s, int count, const NBC_Span given[], const char 
         const int result = place(s, given[i], &spans[i]);
 
         if (result)
-            return nbc_error(result, "%s.%s", names[i], NBC_Last_error());
+            return nbc_prefix_error(result, "%s.", names[i]);
         if (spans[i].bytes != spans[0].bytes)
             return nbc_error(NBC_INVALID_PARAM, "%s has %lld bytes, but %s has %lld", names[0],
                              (long long)spans[0].bytes, names[i], (long long)spans[i].bytes);
@@ -221,7 +217,7 @@ static int choose_op(NBC_Sched s, MPI_Op op, MPI_Datatype type)
         i <= UINT16_MAX ? realloc(s->reducers, (size_t)(i + 1) * sizeof reducer) : NULL;
 
     if (!reducers)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "recording");
+        return nbc_out_of_memory("recording");
     s->reducers = reducers;
     s->reducers[s->nreducers++] = reducer;
     return NBC_OK;
@@ -256,7 +252,7 @@ static int commit(NBC_Sched s)
 
     if (fault)
         return nbc_error_from_fault(fault, "sealing");
-    fault = nbc_check_memory(sealed, nbc_engine.world_rank, why);
+    fault = nbc_check_memory(sealed, nbc_process.engine.world_rank, why);
     if (fault) {
         nbc_sched_release(sealed);
         return fault == NBC_FAULT_SCHEDULE ? nbc_error(NBC_BAD_SCHED, "%s", why)

@@ -1,7 +1,6 @@
 /* Running and printing a user's schedule. */
+#include "nbc/api/launch.h"
 #include "nbc/api/schedule.h"
-
-#include "nbc/core/arguments.h"
 
 typedef struct {
     NBC_Sched sched;

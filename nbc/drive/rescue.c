@@ -1,115 +1,110 @@
 #include "nbc/drive/rescue.h"
 
-#include "nbc/core/engine.h"
-#include "nbc/core/setup.h"
-#include "nbc/drive/progress.h"
-#include "nbc/drive/thread.h"
-
-#include <semaphore.h>
+#include "nbc/base/thread.h"
+#include "nbc/engine/progress.h"
+#include "nbc/engine/setup.h"
+#include "sched/clock.h"
 
 /* The thread shares a core with its rank, so its looks grow rarer until one finds work. */
 enum {
-    SHORTEST_DOZE = 30 * NBC_MICROSECOND,
-    LONGEST_DOZE = 4 * NBC_MILLISECOND,
+    SHORTEST_SLEEP = 30 * NBC_MICROSECOND,
+    LONGEST_SLEEP = 4 * NBC_MILLISECOND,
     LONGEST_SPIN = 30 * NBC_MICROSECOND, /* for a peer's reply, after something has moved */
     QUIET_SPELL = 20 * NBC_MILLISECOND,
     USER_OP_DELAY = NBC_SECOND,
 };
 
-static pthread_t thread;
-static sem_t wakeup;
-static atomic_bool stopping;
-static bool started, mpi_has_hook;
-
-static void wake(void *unused)
+static void wake(void *thread)
 {
-    (void)unused;
-    sem_post(&wakeup);
+    sem_post(&((nbc_rescue_thread *)thread)->wakeup);
 }
 
 /* A program without threads may have an op that is not ready for them. Where MPI has no hook that
  * could run it on the program's own, it is run here after all, as the last way out of a hang. That
  * takes MPI_Reduce_local, which in MPICH touches nothing that another call would. */
-static void reconsider_user_ops(void)
+static void reconsider_user_ops(nbc_rescue_thread *t)
 {
-    static int64_t due_since;
+    int64_t *since = &t->user_op_due_since;
 
-    due_since = !nbc_banned.user_op_was_due ? 0 : due_since ? due_since : nbc_now();
-    if (due_since && !mpi_has_hook && nbc_now() - due_since >= USER_OP_DELAY)
-        nbc_banned.user_ops = false;
-    nbc_banned.user_op_was_due = false;
+    *since = !nbc_forbidden.user_op_was_due ? 0 : *since ? *since : nbc_now();
+    if (*since && !t->mpi_has_hook && nbc_now() - *since >= USER_OP_DELAY)
+        nbc_forbidden.user_ops = false;
+    nbc_forbidden.user_op_was_due = false;
 }
 
 /* Advances until nothing moves or the program is back, and lets go of the lock. Returns whether
  * anything moved. */
-static bool advance(void)
+static bool advance(nbc_engine *engine)
 {
-    const uint64_t passes = nbc_passes;
+    const uint64_t passes = engine->passes;
     int64_t moved_at = 0;
 
     for (bool more = true; more;) {
-        const bool set_up = nbc_setups && !nbc_banned.mpi && nbc_setups_advance();
+        const bool set_up =
+            engine->setups.pending && !nbc_forbidden.mpi && nbc_setups_advance(engine);
 
-        if (nbc_background_pass() || set_up)
+        if (nbc_background_pass(engine) || set_up)
             moved_at = nbc_now();
-        more = nbc_busy() && nbc_now() - moved_at < LONGEST_SPIN && nbc_passes == passes;
-        nbc_unlock();
-        more = more && nbc_try_lock();
+        more = nbc_busy(engine) && nbc_now() - moved_at < LONGEST_SPIN && engine->passes == passes;
+        nbc_engine_unlock(engine);
+        more = more && nbc_engine_try_lock(engine);
     }
     return moved_at;
 }
 
-static void *rescue(void *unused)
+static void *rescue(void *thread)
 {
+    nbc_rescue_thread *t = thread;
+    nbc_engine *engine = t->engine;
     uint64_t passes = 0, operations = 0;
-    int64_t doze = SHORTEST_DOZE, quiet = 0;
+    int64_t interval = SHORTEST_SLEEP, quiet = 0;
 
-    (void)unused;
-    nbc_banned = (nbc_run_bans){!nbc_threaded && !nbc_engine.level_raised, !nbc_threaded, true};
-    while (!stopping) {
-        nbc_sleep(doze);
-        doze = nbc_min(2 * doze, LONGEST_DOZE);
-        if (!nbc_try_lock())
+    nbc_forbidden = (nbc_thread_limits){!nbc_has_threads(engine) && !t->level_raised,
+                                        !nbc_has_threads(engine), true};
+    while (!t->stopping) {
+        nbc_sleep(interval);
+        interval = nbc_min(2 * interval, LONGEST_SLEEP);
+        if (!nbc_engine_try_lock(engine))
             continue;
 
-        const bool unattended = nbc_busy() && passes == nbc_passes && !nbc_waiters;
+        const bool unattended = nbc_busy(engine) && passes == engine->passes && !engine->waiters;
 
-        quiet = nbc_busy() || operations != nbc_engine.operations ? 0 : quiet + doze;
-        passes = nbc_passes;
-        operations = nbc_engine.operations;
-        nbc_thread_driver.resting = quiet >= QUIET_SPELL;
+        quiet = nbc_busy(engine) || operations != engine->operations ? 0 : quiet + interval;
+        passes = engine->passes;
+        operations = engine->operations;
+        engine->thread.resting = quiet >= QUIET_SPELL;
         if (!unattended)
-            nbc_unlock();
-        else if (advance())
-            doze = SHORTEST_DOZE;
-        reconsider_user_ops();
+            nbc_engine_unlock(engine);
+        else if (advance(engine))
+            interval = SHORTEST_SLEEP;
+        reconsider_user_ops(t);
         if (quiet >= QUIET_SPELL) {
-            sem_wait(&wakeup);
-            doze = 8 * SHORTEST_DOZE;
+            sem_wait(&t->wakeup);
+            interval = 8 * SHORTEST_SLEEP;
             quiet = 0;
         }
     }
     return NULL;
 }
 
-bool nbc_rescue_start(bool hooked)
+bool nbc_rescue_start(nbc_rescue_thread *t, nbc_engine *engine)
 {
-    if (nbc_thread_driver.wake)
+    if (engine->thread.wake)
         return true;
-    sem_init(&wakeup, 0, 0);
-    mpi_has_hook = hooked;
-    nbc_flag_is_shared = true;
-    nbc_thread_driver.wake = wake;
-    started = nbc_thread_create(&thread, "nbc-rescue", rescue, NULL) == 0;
-    return started;
+    sem_init(&t->wakeup, 0, 0);
+    t->engine = engine;
+    engine->lock.flag_is_shared = true;
+    engine->thread = (nbc_driver){wake, t};
+    t->started = nbc_thread_create(&t->thread, "nbc-rescue", rescue, t) == 0;
+    return t->started;
 }
 
-void nbc_rescue_stop(void)
+void nbc_rescue_stop(nbc_rescue_thread *t)
 {
-    if (!started)
+    if (!t->started)
         return;
-    stopping = true;
-    wake(NULL);
-    pthread_join(thread, NULL);
-    started = false;
+    t->stopping = true;
+    wake(t);
+    pthread_join(t->thread, NULL);
+    t->started = false;
 }

@@ -1,83 +1,67 @@
 #include "nbc/drive/thread.h"
 
-#include "nbc/core/engine.h"
-#include "nbc/drive/progress.h"
+#include "nbc/base/thread.h"
+#include "nbc/drive/wait.h"
 
-#include <signal.h>
 #include <string.h>
-#include <time.h>
 
 /* Waking a thread costs more than a small collective does. So while calls keep coming, the thread
- * only dozes and looks for itself; a start has to wake it only after a quiet spell. Each look
- * interrupts the caller, so they grow rarer while it is found to do its own waiting. */
+ * only sleeps briefly and looks for itself; a start has to wake it only after a quiet spell. Each
+ * look interrupts the caller, so they grow rarer while it is found to do its own waiting. */
 enum {
-    SHORTEST_DOZE = 250 * NBC_MICROSECOND,
-    LONGEST_DOZE = NBC_MILLISECOND,
+    SHORTEST_SLEEP = 250 * NBC_MICROSECOND,
+    LONGEST_SLEEP = NBC_MILLISECOND,
     QUIET_SPELL = 10 * NBC_MILLISECOND,
 };
 
-static pthread_t thread;
-static pthread_cond_t alarm_bell = PTHREAD_COND_INITIALIZER;
-static bool started, stopping;
-
-static void wake(void *unused)
+static void wake(void *thread)
 {
-    (void)unused;
-    pthread_cond_signal(&alarm_bell);
+    pthread_cond_signal(&((nbc_progress_thread *)thread)->woken);
 }
 
-static void doze(int64_t nanoseconds)
+/* Even with no time to sleep, a caller may be waiting for the lock. */
+static void sleep_outside(nbc_engine *engine, int64_t nanoseconds)
 {
-    nbc_leave();
-    nbc_sleep(nanoseconds);
-    nbc_enter();
+    nbc_engine_leave(engine);
+    if (nanoseconds > 0)
+        nbc_sleep(nanoseconds);
+    nbc_engine_enter(engine);
 }
 
-static void rest(void)
+static void *serve(void *thread)
 {
-    for (nbc_thread_driver.resting = true; nbc_thread_driver.resting;)
-        pthread_cond_wait(&alarm_bell, &nbc_mutex);
-}
-
-static void *serve(void *unused)
-{
+    nbc_progress_thread *t = thread;
+    nbc_engine *engine = t->engine;
     nbc_backoff backoff = {0};
     uint64_t operations = 0;
-    int64_t interval = SHORTEST_DOZE, quiet = 0;
+    int64_t interval = SHORTEST_SLEEP, quiet = 0;
 
-    (void)unused;
-    nbc_enter();
-    while (!stopping) {
-        if (operations != nbc_engine.operations) {
-            operations = nbc_engine.operations;
+    nbc_engine_enter(engine);
+    while (!t->stopping) {
+        if (operations != engine->operations) {
+            operations = engine->operations;
             backoff = (nbc_backoff){0};
             quiet = 0;
         }
-        if (nbc_waiters > 0) {
-            doze(interval);
-            interval = nbc_min(2 * interval, LONGEST_DOZE);
-        } else if (nbc_has_work(NBC_FROM_CALLER)) {
-            const int64_t nap = nbc_paced_pass(&backoff, NBC_FROM_CALLER);
-
-            interval = SHORTEST_DOZE;
-            if (nap > 0) {
-                doze(nap);
-            } else { /* a caller may be waiting for the lock */
-                nbc_leave();
-                nbc_enter();
-            }
+        if (engine->waiters > 0) {
+            sleep_outside(engine, interval);
+            interval = nbc_min(2 * interval, LONGEST_SLEEP);
+        } else if (nbc_has_work(engine, NBC_FROM_CALLER)) {
+            sleep_outside(engine, nbc_paced_pass(engine, &backoff, NBC_FROM_CALLER));
+            interval = SHORTEST_SLEEP;
         } else if (quiet < QUIET_SPELL) {
             quiet += interval;
-            doze(interval);
+            sleep_outside(engine, interval);
         } else {
-            rest();
+            for (engine->thread.resting = true; engine->thread.resting;)
+                nbc_engine_await(engine, &t->woken);
         }
     }
-    nbc_leave();
+    nbc_engine_leave(engine);
     return NULL;
 }
 
-static void pin(int64_t core)
+static void pin(pthread_t thread, int64_t core)
 {
     cpu_set_t cores;
 
@@ -91,22 +75,7 @@ static void pin(int64_t core)
                  (int)core, strerror(error));
 }
 
-int nbc_thread_create(pthread_t *created, const char *name, void *(*work)(void *), void *arg)
-{
-    sigset_t all, callers;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-
-    const int error = pthread_create(created, NULL, work, arg);
-
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    if (!error)
-        pthread_setname_np(*created, name);
-    return error;
-}
-
-void nbc_thread_start(bool allowed)
+void nbc_thread_start(nbc_progress_thread *t, nbc_engine *engine, bool allowed)
 {
     if (nbc_settings[NBC_SET_PROGRESS] != NBC_PROGRESS_THREAD)
         return;
@@ -115,28 +84,32 @@ void nbc_thread_start(bool allowed)
             "NBC_PROGRESS=thread needs MPI_Init_thread with MPI_THREAD_MULTIPLE; polling instead");
         return;
     }
-    nbc_thread_driver.wake = wake;
+    t->engine = engine;
+    pthread_cond_init(&t->woken, NULL);
+    engine->thread = (nbc_driver){wake, t};
 
-    const int error = nbc_thread_create(&thread, "nbc-progress", serve, NULL);
+    const int error = nbc_thread_create(&t->thread, "nbc-progress", serve, t);
 
     if (error) {
-        nbc_thread_driver.wake = NULL;
+        engine->thread.wake = NULL;
         nbc_warn("the progress thread cannot start (%s); polling instead", strerror(error));
         return;
     }
-    started = true;
+    t->started = true;
     if (nbc_settings[NBC_SET_PROGRESS_CORE] >= 0)
-        pin(nbc_settings[NBC_SET_PROGRESS_CORE]);
+        pin(t->thread, nbc_settings[NBC_SET_PROGRESS_CORE]);
 }
 
-void nbc_thread_stop(void)
+void nbc_thread_stop(nbc_progress_thread *t)
 {
-    if (!started)
+    nbc_engine *engine = t->engine;
+
+    if (!t->started)
         return;
-    nbc_lock();
-    stopping = true;
-    nbc_rouse(&nbc_thread_driver);
-    nbc_unlock();
-    pthread_join(thread, NULL);
-    started = false;
+    nbc_engine_lock(engine);
+    t->stopping = true;
+    nbc_wake(&engine->thread);
+    nbc_engine_unlock(engine);
+    pthread_join(t->thread, NULL);
+    t->started = false;
 }

@@ -1,16 +1,20 @@
-/* The progress thread. Neither call may be made with the engine lock held. */
-#ifndef NBC_NBC_THREAD_H
-#define NBC_NBC_THREAD_H
+/* The progress thread. Neither call may be made with the lock held. */
+#ifndef NBC_DRIVE_THREAD_H
+#define NBC_DRIVE_THREAD_H
 
-#include <pthread.h>
-#include <stdbool.h>
+#include "nbc/engine/engine.h"
+
+/* Starts out all zero. */
+typedef struct {
+    nbc_engine *engine;
+    pthread_t thread;
+    pthread_cond_t woken;
+    bool started, stopping;
+} nbc_progress_thread;
 
 /* Starts it if the settings ask for it and MPI allows it. */
-void nbc_thread_start(bool allowed);
+void nbc_thread_start(nbc_progress_thread *t, nbc_engine *engine, bool allowed);
 
-void nbc_thread_stop(void);
-
-/* pthread_create for any thread of the library's, which takes none of the program's signals. */
-int nbc_thread_create(pthread_t *created, const char *name, void *(*work)(void *), void *arg);
+void nbc_thread_stop(nbc_progress_thread *t);
 
 #endif

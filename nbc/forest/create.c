@@ -1,6 +1,6 @@
 /* Making and freeing a forest. After each step that can fail on one rank, all ranks agree. */
 #include "nbc/api/blocking.h"
-#include "nbc/core/engine.h"
+#include "nbc/api/runtime.h"
 #include "nbc/forest/forest.h"
 
 #include <limits.h>
@@ -34,7 +34,7 @@ int NBC_Forest_free(NBC_Forest *forest)
     if (!forest || !*forest)
         return nbc_error_null(__func__, "forest");
     nbc_enter();
-    if (!nbc_engine.running)
+    if (!nbc_process.engine.running)
         (*forest)->comm = NULL; /* it went at MPI_Finalize */
     nbc_binding_release(&(*forest)->binding);
     nbc_leave();
@@ -44,14 +44,13 @@ int NBC_Forest_free(NBC_Forest *forest)
 
 static int agree(const draft *d, int result)
 {
-    return nbc_agree(d->comm,
-                     result ? nbc_error(result, "rank %d: %s", d->rank, NBC_Last_error()) : NBC_OK);
+    return nbc_agree(d->comm, result ? nbc_prefix_error(result, "rank %d: ", d->rank) : NBC_OK);
 }
 
 static int reserve_edges(draft *d, int side, int64_t count)
 {
     d->edges[side] = count <= INT_MAX / 2 ? malloc(((size_t)count + 1) * sizeof(nbc_edge)) : NULL;
-    return d->edges[side] ? NBC_OK : nbc_error_from_fault(NBC_FAULT_MEMORY, "the edges");
+    return d->edges[side] ? NBC_OK : nbc_out_of_memory("the edges");
 }
 
 static void add_edge(draft *d, int side, int index, int rank, int far_index)
@@ -69,7 +68,7 @@ static int begin(draft *d, int nroots, const char *name, const NBC_Forest *fores
         return result;
     d->forest = malloc(sizeof *d->forest);
     if (!d->forest)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "the forest");
+        return nbc_out_of_memory("the forest");
     *d->forest = (struct NBC_Forest_object){{1, destroy}, .nroots = nroots};
     return NBC_OK;
 }
@@ -128,8 +127,7 @@ static int tell_owners(draft *d, int result, bool in_full)
 {
     int *words = result ? NULL : malloc((5 * (size_t)d->nedges[NBC_LEAVES] + 1) * sizeof *words);
 
-    result =
-        agree(d, result || words ? result : nbc_error_from_fault(NBC_FAULT_MEMORY, "the edges"));
+    result = agree(d, result || words ? result : nbc_out_of_memory("the edges"));
     if (!result && words)
         result = send_bundles(d, words, in_full);
     free(words);

@@ -99,7 +99,7 @@ int nbc_side_make(nbc_forest_side *side, nbc_edge *edges, int count)
     *side = (nbc_forest_side){0, count, 0, calloc(nbundles + 1, sizeof(nbc_bundle)),
                               calloc((size_t)count + 1, sizeof(int))};
     if (!side->bundles || !side->indices)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "the edges");
+        return nbc_out_of_memory("the edges");
     for (int i = 0; i < count; i++) {
         if (i == 0 || edges[i].rank != edges[i - 1].rank)
             side->bundles[side->nbundles++] = (nbc_bundle){edges[i].rank, 0, side->indices + i};

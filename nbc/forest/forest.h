@@ -1,9 +1,9 @@
 /* A star forest. The edges to each neighbour become one slot, whose layout picks their entries out
  * of the caller's array, so the executor moves and reduces them like any other data. */
-#ifndef NBC_NBC_FOREST_H
-#define NBC_NBC_FOREST_H
+#ifndef NBC_FOREST_FOREST_H
+#define NBC_FOREST_FOREST_H
 
-#include "nbc/core/op.h"
+#include "nbc/engine/op.h"
 
 enum { NBC_ROOTS, NBC_LEAVES, NBC_FETCHED };
 
@@ -48,8 +48,6 @@ bool nbc_bundle_slot(const nbc_bundle *bundle, nbc_layout *unit, nbc_slot *slot)
 
 /* ---- plan.c ---- */
 
-typedef enum { NBC_FOREST_BCAST, NBC_FOREST_REDUCE, NBC_FOREST_FETCH } nbc_forest_call;
-
 /* An entry is `count` elements, `stride` bytes apart, and entries are `extent` apart. */
 typedef struct {
     nbc_layout *element;
@@ -57,7 +55,7 @@ typedef struct {
 } nbc_unit;
 
 typedef struct {
-    nbc_forest_call call;
+    nbc_other_call call;
     bool replaces;
     bool aliased; /* some entry may be both read and written */
     nbc_unit units[2];

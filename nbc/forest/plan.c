@@ -201,7 +201,7 @@ int nbc_plan_for(NBC_Forest forest, const nbc_plan_key *key, const nbc_plan **pl
     nbc_plan *found = *link ? *link : make_plan(forest, key);
 
     if (!found)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "building the schedule");
+        return nbc_out_of_memory("building the schedule");
     *link = found->next;
     found->next = forest->plans;
     *plan = forest->plans = found;

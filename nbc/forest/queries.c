@@ -1,4 +1,4 @@
-#include "nbc/core/engine.h"
+#include "nbc/api/runtime.h"
 #include "nbc/forest/forest.h"
 
 int NBC_Forest_degrees(NBC_Forest forest, int degrees[])
@@ -52,18 +52,20 @@ int NBC_Forest_neighbors(NBC_Forest forest, int root_ranks[], int leaf_ranks[])
 
 int NBC_Forest_get_counter(NBC_Forest forest, int counter, uint64_t *value)
 {
+    const bool counts_bytes =
+        counter == NBC_COUNT_BYTES_SENT || counter == NBC_COUNT_BYTES_RECEIVED;
     const int way = counter == NBC_COUNT_MESSAGES_SENT || counter == NBC_COUNT_BYTES_SENT
                         ? NBC_STEP_SEND
                         : NBC_STEP_RECV;
 
     if (!forest || !value)
         return nbc_error_null(__func__, forest ? "value" : "forest");
-    if (counter < NBC_COUNT_MESSAGES_SENT || counter > NBC_COUNT_BYTES_RECEIVED)
+    if (!counts_bytes && counter != NBC_COUNT_MESSAGES_SENT &&
+        counter != NBC_COUNT_MESSAGES_RECEIVED)
         return nbc_error(NBC_INVALID_PARAM, "%s: counter is %d, which is none of messages or bytes",
                          __func__, counter);
     nbc_enter();
-    *value =
-        (counter < NBC_COUNT_BYTES_SENT ? forest->traffic.messages : forest->traffic.bytes)[way];
+    *value = (counts_bytes ? forest->traffic.bytes : forest->traffic.messages)[way];
     nbc_leave();
     return NBC_OK;
 }

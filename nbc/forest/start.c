@@ -1,11 +1,11 @@
 /* The operations on a forest. */
-#include "nbc/core/arguments.h"
+#include "nbc/api/launch.h"
 #include "nbc/forest/forest.h"
 
 #include <string.h>
 
 typedef struct {
-    nbc_forest_call call;
+    nbc_other_call call;
     NBC_Forest forest;
     const void *arrays[3]; /* by NBC_ROOTS, NBC_LEAVES and NBC_FETCHED */
     MPI_Datatype units[2];
@@ -56,7 +56,7 @@ static int bind_plan(nbc_op *op, const forest_args *a, nbc_plan_key *key)
     op->binding->references++;
     if (op->signatures)
         op->facts = (nbc_call_facts){
-            NBC_FOREST_CALL + (int)a->call, .reduces = !key->replaces, .forest = f->number,
+            (int)a->call, .reduces = !key->replaces, .forest = f->number,
             .unit = nbc_signature_repeat(key->units->element->signature,
                                          key->units->count * key->units->element->size)};
     nbc_traffic_add(&f->traffic, &plan->sched->traffic);
@@ -134,7 +134,7 @@ int PNBC_Iforest_bcast(const void *roots, MPI_Datatype root_unit, void *leaves,
         &(forest_args){NBC_FOREST_BCAST, forest, {roots, leaves}, {root_unit, leaf_unit}, op},
         handle);
 }
-NBC_DEFINE_TWIN(Iforest_bcast);
+NBC_WEAK_ALIAS(Iforest_bcast);
 
 int PNBC_Iforest_reduce(const void *leaves, MPI_Datatype leaf_unit, void *roots,
                         MPI_Datatype root_unit, MPI_Op op, NBC_Forest forest, NBC_Handle *handle)
@@ -144,7 +144,7 @@ int PNBC_Iforest_reduce(const void *leaves, MPI_Datatype leaf_unit, void *roots,
         &(forest_args){NBC_FOREST_REDUCE, forest, {roots, leaves}, {root_unit, leaf_unit}, op},
         handle);
 }
-NBC_DEFINE_TWIN(Iforest_reduce);
+NBC_WEAK_ALIAS(Iforest_reduce);
 
 int PNBC_Iforest_fetch_and_op(const void *leaves, void *fetched, MPI_Datatype leaf_unit,
                               void *roots, MPI_Datatype root_unit, MPI_Op op, NBC_Forest forest,
@@ -156,7 +156,7 @@ int PNBC_Iforest_fetch_and_op(const void *leaves, void *fetched, MPI_Datatype le
             NBC_FOREST_FETCH, forest, {roots, leaves, fetched}, {root_unit, leaf_unit}, op},
         handle);
 }
-NBC_DEFINE_TWIN(Iforest_fetch_and_op);
+NBC_WEAK_ALIAS(Iforest_fetch_and_op);
 
 int PNBC_Iforest_gather_rows(const void *roots, int root_ld, void *leaves, int leaf_ld,
                              int ncolumns, MPI_Datatype element, int order, NBC_Forest forest,
@@ -173,4 +173,4 @@ int PNBC_Iforest_gather_rows(const void *roots, int root_ld, void *leaves, int l
                                  order},
                   handle);
 }
-NBC_DEFINE_TWIN(Iforest_gather_rows);
+NBC_WEAK_ALIAS(Iforest_gather_rows);

@@ -1,19 +1,17 @@
 /* The collectives, from their one description. */
 #include "nbc/mpi/requests.h"
 
-#include <nbc_calls.h>
-
 enum { HAND_BACK = -1 }; /* no error code of MPI's is negative */
 
 static inline int pass_by(void)
 {
-    atomic_store_explicit(&layer_was_passed_by, true, memory_order_relaxed);
+    atomic_store_explicit(&nbc_layer.was_passed_by, true, memory_order_relaxed);
     return HAND_BACK;
 }
 
 static inline int run(const char *name, MPI_Comm comm, const nbc_call *call)
 {
-    if (!layer_on)
+    if (!nbc_layer.on)
         return pass_by();
 
     const int result = NBC_Layer_run(name, comm, call);
@@ -27,7 +25,7 @@ static inline int start(const char *name, MPI_Comm comm, nbc_form form, const nb
     NBC_Handle handle = NBC_REQUEST_NULL;
     bool user_op = false;
 
-    if (!layer_on || !request)
+    if (!nbc_layer.on || !request)
         return pass_by();
 
     const int result = NBC_Layer_launch(name, comm, form, call, &handle, &user_op);
@@ -81,7 +79,7 @@ NBC_MPI_CALLS(TWO_FORMS)
 NBC_MPI_CALLS(PERSISTENT_FORM)
 #endif
 
-#if MPI_VERSION >= 4
+#if NBC_HAS_LARGE_COUNTS
 /* In the large-count forms, these arguments have another type and another field. */
 #define WIDE_count , MPI_Count, recv.count
 #define WIDE_sendcount , MPI_Count, send.count

@@ -1,16 +1,10 @@
 /* Constructors. Each is made as it was written, and its result is then given a context, which takes
  * no message. A communicator that comes any other way has none, and its calls are handed back. */
-#include "nbc/mpi/layer.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-uint64_t layer_unseen_constructors;
-bool layer_job_has_threads;
+#include "nbc/mpi/symbols.h"
 
 static bool sees(layer_other_call constructor)
 {
-    return layer_on && !(layer_unseen_constructors >> constructor & 1);
+    return nbc_layer.on && !(nbc_layer.unseen_constructors >> constructor & 1);
 }
 
 /* For a constructor that all ranks of `parent` have called. */
@@ -54,7 +48,7 @@ NBC_PUBLIC int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MP
         !NBC_Layer_is_registered(comm))
         return error;
 
-    const int result = hash_group(group, layer_job_has_threads ? (uint64_t)tag : 0, &key);
+    const int result = hash_group(group, nbc_layer.job_has_threads ? (uint64_t)tag : 0, &key);
 
     return layer_raise(comm, result ? result : NBC_Layer_register(comm, key, *made));
 }
@@ -68,7 +62,8 @@ NBC_PUBLIC int MPI_Intercomm_create(MPI_Comm local, int leader, MPI_Comm bridge,
     uint64_t hashes[2] = {0, 0};
     int result = NBC_OK;
 
-    if (error || !sees(LAYER_Intercomm_create) || *made == MPI_COMM_NULL || layer_job_has_threads)
+    if (error || !sees(LAYER_Intercomm_create) || *made == MPI_COMM_NULL ||
+        nbc_layer.job_has_threads)
         return error;
     for (int remote = 0; remote < 2 && !result; remote++) {
         MPI_Group group;

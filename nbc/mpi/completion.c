@@ -2,8 +2,6 @@
  * call then adds ours. */
 #include "nbc/mpi/requests.h"
 
-#include "sched/errhandler.h"
-
 /* Once nothing has moved for so long, MPI_Waitall leaves our operations to the hook or the thread,
  * since it may hold a request of MPI's that moves only in a wait. */
 enum { LONGEST_LOOK = NBC_MILLISECOND };
@@ -23,19 +21,6 @@ static inline void advance(bool has_ours)
 }
 
 /* ---- One request ---- */
-
-/* A test gives the same result and status as a wait, and an error to the same handler. */
-int layer_wait(MPI_Request *request, MPI_Status *status)
-{
-    for (nbc_backoff backoff = {0}; layer_must_advance(); NBC_Layer_pause(&backoff)) {
-        int done = 1;
-        const int error = PMPI_Test(request, &done, status);
-
-        if (error || done)
-            return error;
-    }
-    return PMPI_Wait(request, status);
-}
 
 NBC_PUBLIC int MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
@@ -69,9 +54,9 @@ NBC_PUBLIC int MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status
 
 static int refuse(const layer_request *r, const char *call)
 {
-    return layer_raise(r->comm,
-                       NBC_Set_error(NBC_INVALID_PARAM, call,
-                                     "handle is a collective's, for which MPI forbids this"));
+    NBC_Set_error(NBC_INVALID_PARAM, call, "handle is a collective's, for which MPI forbids this");
+    NBC_Layer_failure()->argument = NBC_ARG_HANDLE;
+    return layer_raise(r->comm, NBC_INVALID_PARAM);
 }
 
 NBC_PUBLIC int MPI_Start(MPI_Request *request)
@@ -190,7 +175,7 @@ static int complete_all(int error, layer_request *hidden, int count, MPI_Request
 static int test_beside_pending(const layer_request *hidden, int count, MPI_Request requests[],
                                MPI_Status statuses[])
 {
-    layer_request *incomplete = NBC_IS_OPEN_MPI ? NULL : layer_request_borrow();
+    layer_request *incomplete = NBC_MPI_HAS_HOOK ? NULL : layer_request_borrow();
 
     if (!incomplete)
         return MPI_SUCCESS;
@@ -253,7 +238,7 @@ NBC_PUBLIC int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuse
 
     for (layer_request *r = hidden; (r = first_that(r, false)) && !has_looked_long(&backoff);)
         NBC_Layer_pause(&backoff);
-    if (layer_must_advance() && requests && !layer_job_has_threads)
+    if (layer_must_advance() && requests && !nbc_layer.job_has_threads)
         advance_until_complete(count, requests);
     return complete_all(PMPI_Waitall(count, requests, statuses), hidden, count, requests, statuses);
 }
@@ -357,7 +342,7 @@ NBC_PUBLIC int MPI_Waitsome(int count, MPI_Request requests[], int *ndone, int i
 
 /* ---- Arrays that are only looked at, and so cannot have ours taken out ---- */
 
-#if NBC_MPI_AT_LEAST(4, 1)
+#if NBC_HAS_GET_STATUS_ALL
 /* MPI answers for the nonblocking ones. */
 static void publish_all(int count, const MPI_Request requests[])
 {

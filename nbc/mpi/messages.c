@@ -4,9 +4,9 @@
  *
  * A receive does so until its message is there, and is then made as it was written, since a test
  * would give a truncation to another handler. A send has no error but those of its start. */
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/requests.h"
 
-#ifndef OPEN_MPI
+#if !NBC_MPI_HAS_HOOK
 /* Returns whether the call is to be made. If not, a probe has already raised the error that it
  * would; once a program's handler has run, MPICH 5 shows that only by leaving the flag alone. */
 NBC_OUTLINED static bool await_message(int source, int tag, MPI_Comm comm, int *error)
@@ -73,7 +73,7 @@ static inline bool is_sound(const void *buffer, MPI_Count count, MPI_Datatype ty
     EXCHANGE(suffix, count_type)
 
 MESSAGES(, int)
-#if MPI_VERSION >= 4
+#if NBC_HAS_LARGE_COUNTS
 MESSAGES(_c, MPI_Count)
 #endif
 

@@ -1,6 +1,4 @@
-/* MPI lets a program free an op or a type that an operation still needs, and offers no way to keep
- * a reference. So those frees are put off. */
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/operands.h"
 
 typedef struct held {
     struct key {
@@ -10,15 +8,12 @@ typedef struct held {
     UT_hash_handle hh;
 } held;
 
-static held *table;
-static atomic_int entries;
-
 /* Needs the lock. */
 static held *find(struct key key)
 {
     held *found;
 
-    HASH_FIND(hh, table, &key, sizeof key, found);
+    HASH_FIND(hh, nbc_layer.operands, &key, sizeof key, found);
     return found;
 }
 
@@ -30,8 +25,8 @@ static held *hold(struct key key)
 
     if (!h && (h = calloc(1, sizeof *h))) {
         h->key = key;
-        HASH_ADD(hh, table, key, sizeof key, h);
-        entries += h->hh.tbl != NULL;
+        HASH_ADD(hh, nbc_layer.operands, key, sizeof key, h);
+        nbc_layer.noperands += h->hh.tbl != NULL;
     }
     if (h && !h->hh.tbl) {
         free(h);
@@ -50,8 +45,8 @@ static void release(held *h)
     const bool last = --h->holders == 0;
 
     if (last) {
-        HASH_DELETE(hh, table, h);
-        entries--;
+        HASH_DELETE(hh, nbc_layer.operands, h);
+        nbc_layer.noperands--;
     }
     layer_unlock();
     if (!last)
@@ -83,7 +78,7 @@ void layer_release_operands(layer_operands *operands)
 
 static bool put_off(struct key key)
 {
-    if (!entries)
+    if (!nbc_layer.noperands)
         return false;
     layer_lock();
 

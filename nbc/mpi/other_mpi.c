@@ -1,6 +1,8 @@
 /* A layer that is preloaded into a program of the other family of MPI. Handles and constants differ
  * there, and the program's calls would be bound to the MPI that the layer brings along. */
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/other_mpi.h"
+
+#include "nbc/mpi/symbols.h"
 
 #include <unistd.h>
 
@@ -9,7 +11,7 @@ static const char library[] = "libnbc-mpi";
 static void explain(const char *path, const char *outcome)
 {
     fprintf(stderr, "nbc: %s was built for %s, but the program uses another MPI, %s; %s\n", library,
-            NBC_IS_OPEN_MPI ? "Open MPI" : "MPICH", path, outcome);
+            NBC_MPI_FAMILY, path, outcome);
 }
 
 void layer_refuse_other_mpi(const char *path)

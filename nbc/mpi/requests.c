@@ -1,25 +1,8 @@
 #include "nbc/mpi/requests.h"
 
-#include <dlfcn.h>
+#include "sched/mpi/hooks.h"
+
 #include <utlist.h>
-
-#undef HASH_FUNCTION
-#define HASH_FUNCTION(key, bytes, hash) \
-    ((hash) = (unsigned)nbc_hash_bits((uintptr_t) * (const MPI_Request *)(key), 32))
-
-atomic_int layer_nrequests;
-
-static layer_request *table, *spare;
-static layer_request *pending; /* the nonblocking ones, in the order in which to look at them */
-static MPI_Status empty_status;
-
-/* Writers hold the lock, so the count need not change atomically. */
-static void count_requests(int change)
-{
-    atomic_store_explicit(&layer_nrequests,
-                          atomic_load_explicit(&layer_nrequests, memory_order_relaxed) + change,
-                          memory_order_relaxed);
-}
 
 /* Pairs with any plain load of the state: who sees REQUEST_COMPLETED sees the error too. */
 static void set_state(layer_request *r, layer_request_state state)
@@ -34,16 +17,16 @@ void layer_set_empty_status(MPI_Status *status)
 
     const int error = status->MPI_ERROR;
 
-    *status = empty_status;
+    *status = nbc_layer.empty_status;
     status->MPI_ERROR = error;
 }
 
 static void forget(layer_request *r)
 {
     layer_lock();
-    if (table && r->hh.tbl)
-        HASH_DELETE(hh, table, r);
-    count_requests(-1);
+    if (nbc_layer.requests && r->hh.tbl)
+        HASH_DELETE(hh, nbc_layer.requests, r);
+    nbc_count(&nbc_layer.nrequests, -1);
     layer_unlock();
     free(r);
 }
@@ -55,7 +38,7 @@ static bool take(layer_request *r)
 {
     if (r->state != REQUEST_PENDING)
         return false;
-    DL_DELETE(pending, r);
+    DL_DELETE(nbc_layer.pending, r);
     set_state(r, REQUEST_TAKEN);
     return true;
 }
@@ -102,29 +85,28 @@ static int on_cancel(void *state, int complete)
     return MPI_ERR_REQUEST;
 }
 
-#ifdef OPEN_MPI
-static int (*unregister_hook)(int (*)(void));
-
-/* It looks at one request in turn, so that a wait costs no more with thousands pending. The engine
- * is asked outside our lock, which a user's op may take while another thread holds the engine's. */
+/* The hook. It looks at one request in turn, so that a wait costs no more with thousands pending.
+ * The engine is asked outside our lock, which a user's op may take while another thread holds the
+ * engine's. */
 static int on_progress(void)
 {
     if ((!layer_has_requests() && !NBC_Layer_busy()) || !NBC_Layer_advance())
         return 0;
     layer_lock();
 
-    layer_request *r = pending;
+    layer_request *r = nbc_layer.pending;
     const NBC_Handle handle = r ? r->handle : NBC_REQUEST_NULL;
 
     if (r && r->next) {
-        DL_DELETE(pending, r);
-        DL_APPEND(pending, r);
+        DL_DELETE(nbc_layer.pending, r);
+        DL_APPEND(nbc_layer.pending, r);
     }
     layer_unlock();
     if (!r || NBC_Layer_pending(handle))
         return 0;
     layer_lock();
-    r = pending && pending->prev->handle == handle ? pending->prev : NULL;
+    r = nbc_layer.pending && nbc_layer.pending->prev->handle == handle ? nbc_layer.pending->prev
+                                                                       : NULL;
     r = r && take(r) ? r : NULL;
     layer_unlock();
     if (r)
@@ -132,26 +114,6 @@ static int on_progress(void)
     return r != NULL;
 }
 
-static int make_generalised(layer_request *r)
-{
-    return PMPI_Grequest_start(on_query, on_free, on_cancel, r, &r->request);
-}
-
-static bool install_hook(void)
-{
-    int (*register_hook)(int (*)(void));
-
-    *(void **)&register_hook = dlsym(RTLD_DEFAULT, "opal_progress_register");
-    *(void **)&unregister_hook = dlsym(RTLD_DEFAULT, "opal_progress_unregister");
-    return register_hook && unregister_hook && register_hook(on_progress) == 0;
-}
-
-static void remove_hook(void)
-{
-    if (unregister_hook)
-        unregister_hook(on_progress);
-}
-#else
 static int on_poll(void *state, MPI_Status *status)
 {
     (void)status;
@@ -173,21 +135,6 @@ static int on_wait(int count, void **states, double timeout, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-static int make_generalised(layer_request *r)
-{
-    return PMPIX_Grequest_start(on_query, on_free, on_cancel, on_poll, on_wait, r, &r->request);
-}
-
-static bool install_hook(void)
-{
-    return false;
-}
-
-static void remove_hook(void)
-{
-}
-#endif
-
 /* ---- What the wrappers call ---- */
 
 static void discard(layer_request *r)
@@ -207,14 +154,15 @@ NBC_COLD static layer_request *make_request(bool persistent)
     layer_request *r = calloc(1, sizeof *r);
 
     if (!r || (persistent ? PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &r->request)
-                          : make_generalised(r))) {
+                          : nbc_mpi_grequest_start(on_query, on_free, on_cancel, on_poll, on_wait,
+                                                   r, &r->request))) {
         free(r);
         return NULL;
     }
     r->persistent = persistent;
     layer_lock();
-    HASH_ADD(hh, table, request, sizeof(MPI_Request), r);
-    count_requests(1);
+    HASH_ADD(hh, nbc_layer.requests, request, sizeof(MPI_Request), r);
+    nbc_count(&nbc_layer.nrequests, 1);
     layer_unlock();
     if (r->hh.tbl)
         return r;
@@ -226,11 +174,11 @@ static layer_request *take_spare(void)
 {
     layer_lock();
 
-    layer_request *r = spare;
+    layer_request *r = nbc_layer.spare;
 
     if (r) {
-        spare = r->next;
-        count_requests(1);
+        nbc_layer.spare = r->next;
+        nbc_count(&nbc_layer.nrequests, 1);
     }
     layer_unlock();
     return r;
@@ -246,8 +194,8 @@ layer_request *layer_request_borrow(void)
 void layer_request_give_back(layer_request *r)
 {
     layer_lock();
-    LL_PREPEND(spare, r);
-    count_requests(-1);
+    LL_PREPEND(nbc_layer.spare, r);
+    nbc_count(&nbc_layer.nrequests, -1);
     layer_unlock();
 }
 
@@ -268,7 +216,7 @@ int layer_request_issue(NBC_Handle handle, bool persistent, MPI_Comm comm, const
     if (persistent)
         return MPI_SUCCESS;
     layer_lock();
-    DL_APPEND(pending, r);
+    DL_APPEND(nbc_layer.pending, r);
     set_state(r, REQUEST_PENDING);
     layer_unlock();
     return MPI_SUCCESS;
@@ -281,7 +229,7 @@ layer_request *layer_request_of(MPI_Request request)
     if (!layer_has_requests())
         return NULL;
     layer_lock();
-    HASH_FIND(hh, table, &request, sizeof(MPI_Request), r);
+    HASH_FIND(hh, nbc_layer.requests, &request, sizeof(MPI_Request), r);
     layer_unlock();
     return r;
 }
@@ -337,13 +285,26 @@ int layer_request_free(layer_request *r)
 
 bool layer_requests_open(void)
 {
-    PMPI_Wait(&(MPI_Request){MPI_REQUEST_NULL}, &empty_status);
-    return install_hook();
+    PMPI_Wait(&(MPI_Request){MPI_REQUEST_NULL}, &nbc_layer.empty_status);
+    return nbc_mpi_set_hook(on_progress, true);
 }
 
 void layer_requests_close(void)
 {
-    remove_hook();
+    nbc_mpi_set_hook(on_progress, false);
     for (layer_request *r; (r = take_spare());)
         discard(r);
+}
+
+/* A test gives the same result and status as a wait, and an error to the same handler. */
+int layer_wait(MPI_Request *request, MPI_Status *status)
+{
+    for (nbc_backoff backoff = {0}; layer_must_advance(); NBC_Layer_pause(&backoff)) {
+        int done = 1;
+        const int error = PMPI_Test(request, &done, status);
+
+        if (error || done)
+            return error;
+    }
+    return PMPI_Wait(request, status);
 }

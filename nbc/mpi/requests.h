@@ -9,7 +9,7 @@
 #ifndef NBC_MPI_REQUESTS_H
 #define NBC_MPI_REQUESTS_H
 
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/operands.h"
 
 typedef enum {
     REQUEST_INACTIVE,
@@ -43,12 +43,9 @@ void layer_requests_close(void);
 int layer_request_issue(NBC_Handle handle, bool persistent, MPI_Comm comm, const nbc_call *call,
                         MPI_Request *request);
 
-/* Those that the program holds. */
-extern atomic_int layer_nrequests;
-
 static inline bool layer_has_requests(void)
 {
-    return atomic_load_explicit(&layer_nrequests, memory_order_relaxed) > 0;
+    return atomic_load_explicit(&nbc_layer.nrequests, memory_order_relaxed) > 0;
 }
 
 /* NULL for a request that is MPI's own. */
@@ -74,5 +71,8 @@ void layer_request_give_back(layer_request *r);
 int layer_request_free(layer_request *r);
 
 void layer_set_empty_status(MPI_Status *status);
+
+/* PMPI_Wait for one of MPI's own requests, which advances our operations if MPI will not. */
+int layer_wait(MPI_Request *request, MPI_Status *status);
 
 #endif

@@ -1,24 +1,20 @@
 /* MPI_Init, where all processes agree on what the layer serves. */
+#include "nbc/base/thread.h"
+#include "nbc/mpi/other_mpi.h"
 #include "nbc/mpi/requests.h"
+#include "nbc/mpi/symbols.h"
+#include "sched/mpi/hooks.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <semaphore.h>
 #include <unistd.h>
 
 enum { JOINING_TAG = 28258, UNASKED = -1 };
 
-bool layer_on, layer_threaded;
-atomic_bool layer_was_passed_by;
-pthread_mutex_t layer_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-static bool has_begun, first_rank;
-static int shown_level = UNASKED; /* if MPI has a higher one than the program asked for */
-
 /* With NBC_STATS, or `always`. */
 static void report(bool always, const char *calls, const char *why)
 {
-    if (first_rank && (always || NBC_Layer_setting(NBC_SET_STATS)))
+    if (nbc_layer.is_first_rank && (always || NBC_Layer_setting(NBC_SET_STATS)))
         fprintf(stderr, "nbc: %s left to MPI: %s\n", calls, why);
 }
 
@@ -27,9 +23,10 @@ __attribute__((destructor)) static void report_if_never_begun(void)
 {
     int initialized = 0;
 
-    if (has_begun || PMPI_Initialized(&initialized) || !(initialized || layer_was_passed_by))
+    if (nbc_layer.has_begun || PMPI_Initialized(&initialized) ||
+        !(initialized || nbc_layer.was_passed_by))
         return;
-    first_rank = NBC_Layer_is_first_rank();
+    nbc_layer.is_first_rank = NBC_Layer_is_first_rank();
     report(false, "every call is",
            initialized ? "MPI_Init did not pass through the layer, which must come before MPI"
                        : "the program uses sessions, and never called MPI_Init");
@@ -66,8 +63,9 @@ static MPI_Comm join(void)
 
     sem_init(&joined, 0, 0);
 
-    const bool watched = NBC_Layer_setting(NBC_SET_INIT_SECONDS) > 0 &&
-                         pthread_create(&watchdog, NULL, end_job_unless_posted, &joined) == 0;
+    const bool watched =
+        NBC_Layer_setting(NBC_SET_INIT_SECONDS) > 0 &&
+        nbc_thread_create(&watchdog, "nbc-watchdog", end_job_unless_posted, &joined) == 0;
 
     PMPI_Comm_group(MPI_COMM_WORLD, &world);
     PMPI_Comm_create_group(MPI_COMM_WORLD, world, JOINING_TAG, &copy);
@@ -84,7 +82,7 @@ static MPI_Comm join(void)
 typedef struct {
     layer_calls replaced, bypassed, not_bypassed;
     uint64_t fortran, f08, threads;
-} company;
+} job_facts;
 
 typedef struct {
     uint64_t failed, reaches_nothing, reaches_no_network;
@@ -96,9 +94,9 @@ static void combine(void *facts, size_t bytes, MPI_Comm comm)
                    comm);
 }
 
-static company describe_company(const layer_symbols *symbols, bool threads)
+static job_facts describe_process(const layer_symbols *symbols, bool threads)
 {
-    company c = {
+    job_facts c = {
         symbols->replaced,           symbols->bypassed, {.others = ~symbols->bypassed.others},
         .fortran = symbols->fortran, symbols->f08,      threads};
 
@@ -109,7 +107,7 @@ static company describe_company(const layer_symbols *symbols, bool threads)
 
 /* A collective or a constructor that all processes call past the layer is MPI's on all of them. A
  * request or an op, though, may be handed to code that passes the layer by. */
-static void set_exceptions(const company *c, const abilities *a)
+static void set_exceptions(const job_facts *c, const abilities *a)
 {
     const uint64_t lost = c->replaced.others | c->bypassed.others;
     nbc_layer_exceptions e = {.unless_shared_memory = a->reaches_no_network,
@@ -121,11 +119,12 @@ static void set_exceptions(const company *c, const abilities *a)
                               (c->bypassed.collectives[form] & c->not_bypassed.collectives[form]);
         any |= e.collectives[form] != 0;
     }
-    layer_unseen_constructors = c->replaced.others | (c->bypassed.others & c->not_bypassed.others);
-    if (any || layer_unseen_constructors & ((1U << LAYER_REQUESTS) - 1))
+    nbc_layer.unseen_constructors =
+        c->replaced.others | (c->bypassed.others & c->not_bypassed.others);
+    if (any || nbc_layer.unseen_constructors & LAYER_ALL_CONSTRUCTORS)
         report(false, "some collectives or communicators are",
                "another library wraps them, or only some processes call them past the layer");
-    if (a->reaches_nothing || (!NBC_IS_OPEN_MPI && lost >> LAYER_GET_STATUS & 1)) {
+    if (a->reaches_nothing || (!NBC_MPI_HAS_HOOK && lost >> LAYER_GET_STATUS & 1)) {
         e.collectives[NBC_NONBLOCKING] = e.collectives[NBC_PERSISTENT] = UINT64_MAX;
         report(false, "nonblocking and persistent calls are",
                "the layer could not advance them in every call");
@@ -136,7 +135,7 @@ static void set_exceptions(const company *c, const abilities *a)
     if (e.user_ops)
         report(false, "nonblocking and persistent calls with a user's op are",
                "the program can free ops or types past the layer");
-    if (NBC_IS_OPEN_MPI && c->fortran)
+    if (NBC_FORTRAN_CALLS_PMPI && c->fortran)
         report(false, "calls from Fortran are", "Open MPI's bindings pass the layer by");
     if (NBC_Layer_setting(NBC_SET_LEAVE_TO_MPI))
         report(false,
@@ -149,25 +148,25 @@ static void set_exceptions(const company *c, const abilities *a)
 static int switch_off(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
-    layer_on = false;
+    nbc_layer.on = false;
     layer_requests_close();
     return MPI_SUCCESS;
 }
 
 static void switch_on(const layer_symbols *symbols)
 {
-    int rank = 0, level = MPI_THREAD_SINGLE, key;
+    int rank = 0, level = MPI_THREAD_SINGLE;
 
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     PMPI_Query_thread(&level);
-    first_rank = rank == 0;
-    layer_threaded = level == MPI_THREAD_MULTIPLE;
+    nbc_layer.is_first_rank = rank == 0;
+    nbc_layer.threaded = level == MPI_THREAD_MULTIPLE;
 
     MPI_Comm copy = join();
-    company c = describe_company(symbols, layer_threaded && shown_level == UNASKED);
+    job_facts c = describe_process(symbols, nbc_layer.threaded && !nbc_layer.hides_level);
 
     combine(&c, sizeof c, copy);
-    layer_job_has_threads = c.threads;
+    nbc_layer.job_has_threads = c.threads;
     if (c.f08) { /* which of its calls pass the layer by differs among MPIs and their versions */
         report(false, "every call is", "the program uses mpi_f08");
         PMPI_Comm_free(&copy);
@@ -183,19 +182,17 @@ static void switch_on(const layer_symbols *symbols)
 
     const bool hooked = !result && layer_requests_open();
     const nbc_layer_reach reach = result ? NBC_REACHES_NOTHING : NBC_Layer_start_thread(hooked);
-    abilities a = {result != NBC_OK, reach == NBC_REACHES_NOTHING || (NBC_IS_OPEN_MPI && !hooked),
+    abilities a = {result != NBC_OK, reach == NBC_REACHES_NOTHING || (NBC_MPI_HAS_HOOK && !hooked),
                    reach != NBC_REACHES_ALL};
 
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, switch_off, &key, NULL);
-    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-    PMPI_Comm_free_keyval(&key);
+    nbc_mpi_on_free(MPI_COMM_SELF, switch_off);
     combine(&a, sizeof a, copy);
     if (a.failed)
         report(true, "every call is",
                result ? NBC_Last_error() : "another rank has failed to start");
     else
         set_exceptions(&c, &a);
-    layer_on = !a.failed;
+    nbc_layer.on = !a.failed;
 }
 
 /* ---- Entry points ---- */
@@ -220,20 +217,20 @@ static int init(int *argc, char ***argv, int required, int *provided)
         layer_refuse_other_mpi(symbols.other_mpi);
 
     const bool wants_thread = NBC_Layer_setting(NBC_SET_PROGRESS) == NBC_PROGRESS_THREAD;
-    const bool has_own_level = required == UNASKED && (getenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL") ||
-                                                       getenv("MPICH_DEFAULT_THREAD_LEVEL"));
-    const bool raises = !NBC_IS_OPEN_MPI && !wants_thread && !has_own_level && !symbols.f08 &&
+    const bool has_own_level = required == UNASKED && nbc_mpi_level_is_preset();
+    const bool raises = !NBC_MPI_HAS_HOOK && !wants_thread && !has_own_level && !symbols.f08 &&
                         provided && required < MPI_THREAD_MULTIPLE && NBC_Layer_raise_level();
     const int level = wants_thread || raises ? MPI_THREAD_MULTIPLE : required;
     const int error = level == UNASKED ? MPIS_OWN(init_function, PMPI_Init)(argc, argv)
                                        : MPIS_OWN(init_thread_function,
                                                   PMPI_Init_thread)(argc, argv, level, provided);
 
-    if (error || has_begun)
+    if (error || nbc_layer.has_begun)
         return error;
-    has_begun = true;
+    nbc_layer.has_begun = true;
+    nbc_layer.hides_level = raises;
     if (raises)
-        *provided = shown_level = (int)nbc_min(*provided, nbc_max(required, MPI_THREAD_SINGLE));
+        *provided = nbc_layer.level = (int)nbc_min(*provided, nbc_max(required, MPI_THREAD_SINGLE));
     switch_on(&symbols);
     return MPI_SUCCESS;
 }
@@ -248,13 +245,13 @@ NBC_PUBLIC int MPI_Init(int *argc, char ***argv)
     return init(argc, argv, UNASKED, &(int){0});
 }
 
-#ifndef OPEN_MPI
+#if !NBC_MPI_HAS_HOOK
 NBC_PUBLIC int MPI_Query_thread(int *provided)
 {
     const int error = PMPI_Query_thread(provided);
 
-    if (!error && shown_level != UNASKED)
-        *provided = shown_level;
+    if (!error && nbc_layer.hides_level)
+        *provided = nbc_layer.level;
     return error;
 }
 #endif

@@ -1,10 +1,7 @@
-/* Finds out, from the dynamic symbols of the loaded objects, which of the program's calls could
- * reach MPI without passing through the layer. */
-#include "nbc/mpi/layer.h"
+#include "nbc/mpi/symbols.h"
 
 #include <ctype.h>
 #include <link.h>
-#include <nbc_calls.h>
 #include <strings.h>
 
 enum { NAME_CHARS = 64 };
@@ -100,7 +97,7 @@ static void add_collective(layer_calls *calls, char *name)
                                                     : NBC_BLOCKING;
 
     for (int id = 0; id < NBC_COUNT(names); id++)
-        if (strcasecmp(name + (form == NBC_NONBLOCKING), names[id]) == 0)
+        if (names[id] && strcasecmp(name + (form == NBC_NONBLOCKING), names[id]) == 0)
             calls->collectives[form] |= (uint64_t)1 << id;
 }
 
@@ -157,7 +154,7 @@ static void note(survey *s, const char *symbol, bool defined, bool is_ours)
     } else if (!defined && fortran) {
         s->found.fortran = true;
         s->found.f08 |= strstr(name, "_f08") != NULL;
-        if (profiling || NBC_IS_OPEN_MPI)
+        if (profiling || NBC_FORTRAN_CALLS_PMPI)
             add_call(&s->found.bypassed, name);
     } else if (!defined && profiling && !is_ours) {
         add_call(&s->found.bypassed, name);
@@ -180,7 +177,7 @@ static int read_object(struct dl_phdr_info *object, size_t size, void *data)
 
         is_mpis |= begins(name, "pmpi_wait") || begins(name, "pmpir_wait");
         is_core |= strcmp(name, "PMPI_Get_library_version") == 0;
-        is_open_mpi |= strcmp(name, "ompi_mpi_comm_world") == 0;
+        is_open_mpi |= strcmp(name, NBC_OPEN_MPI_SYMBOL) == 0;
     }
     if (is_core && is_open_mpi != NBC_IS_OPEN_MPI)
         s->found.other_mpi = object->dlpi_name;

@@ -1,7 +1,6 @@
 #include "nbc/util/allocator.h"
 
-#include "nbc/core/engine.h"
-#include "sched/memory.h"
+#include "nbc/api/runtime.h"
 
 #include <nbc_util.h>
 #include <stdlib.h>
@@ -10,10 +9,9 @@ int NBC_Set_allocator(const NBC_Allocator *allocator)
 {
     if (allocator && (!allocator->allocate || !allocator->release))
         return nbc_error_null(__func__, allocator->allocate ? "release" : "allocate");
-    nbc_enter();
-    nbc_hooks = allocator
-                    ? (nbc_allocator){allocator->allocate, allocator->release, allocator->user}
-                    : (nbc_allocator){0};
+    nbc_enter()->worker.env.pool.allocator =
+        allocator ? (nbc_allocator){allocator->allocate, allocator->release, allocator->user}
+                  : (nbc_allocator){0};
     nbc_leave();
     return NBC_OK;
 }
@@ -60,9 +58,9 @@ int nbc_bind_result(nbc_op *op, const char *label, nbc_layout *layout, int64_t b
     if (count > 0 && (__builtin_mul_overflow(count - 1, layout->extent, &span) ||
                       __builtin_add_overflow(span, last, &span)))
         span = SIZE_MAX;
-    *array = nbc_allocate(label, span);
+    *array = nbc_allocate(&op->engine->worker.env.pool.allocator, label, span);
     if (!*array)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, label);
+        return nbc_out_of_memory(label);
     nbc_op_bind(op, nbc_slot_at((uintptr_t)*array, layout, bytes));
     return NBC_OK;
 }

@@ -1,8 +1,8 @@
 /* Results that the library allocates for its caller. */
-#ifndef NBC_NBC_ALLOCATOR_H
-#define NBC_NBC_ALLOCATOR_H
+#ifndef NBC_UTIL_ALLOCATOR_H
+#define NBC_UTIL_ALLOCATOR_H
 
-#include "nbc/core/op.h"
+#include "nbc/engine/op.h"
 
 /* Refuses a type whose array would not lie after its address. */
 int nbc_check_allocatable(const nbc_layout *layout);

@@ -1,6 +1,6 @@
 /* Every rank gathers all sizes, and works out the same division. */
 #include "nbc/api/blocking.h"
-#include "sched/pmpi.h"
+#include "sched/mpi/adapter.h"
 
 #include <nbc_util.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static int check(const member *all, int size)
         if ((result = nbc_check_not_negative(m->sizes[0], "size")) ||
             (result = nbc_check_not_negative(m->sizes[1], "second_size")) ||
             (result = nbc_check_not_negative(m->limit, "limit")))
-            return nbc_error(result, "rank %d: %s", rank, NBC_Last_error());
+            return nbc_prefix_error(result, "rank %d: ", rank);
         if (m->ngroups < 1)
             return nbc_error(NBC_INVALID_PARAM, "rank %d: ngroups is %d, and must be at least 1",
                              rank, (int)m->ngroups);
@@ -122,8 +122,8 @@ static int create(member own, MPI_Comm comm, NBC_Segmenter *s)
 
     member *all = calloc((size_t)size, sizeof *all);
 
-    result = nbc_agree(comm, all ? nbc_check_not_null(s, "segmenter")
-                                 : nbc_error_from_fault(NBC_FAULT_MEMORY, "the sizes"));
+    result =
+        nbc_agree(comm, all ? nbc_check_not_null(s, "segmenter") : nbc_out_of_memory("the sizes"));
     if (!result && all && s &&
         !(result = nbc_finish(
               PNBC_Iallgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &handle),

@@ -4,11 +4,10 @@
  * The sparse way is Hoefler, Siebert and Lumsdaine's: sizes go out as synchronous sends, a rank
  * enters a barrier once all of its own have been received, and it listens until that barrier ends.
  */
-#include "nbc/core/arguments.h"
-#include "nbc/core/chain.h"
-#include "nbc/drive/progress.h"
+#include "nbc/api/launch.h"
+#include "nbc/engine/chain.h"
 #include "nbc/util/allocator.h"
-#include "sched/memory.h"
+#include "sched/transport/route.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -19,7 +18,7 @@ enum { FEW_TAGS = 1 << 20 };
 typedef struct {
     int rank, slot;
     int64_t bytes;
-} parcel;
+} block;
 
 /* A run beside the operation's own, on one array of sizes. */
 typedef struct {
@@ -35,15 +34,14 @@ typedef struct {
     nbc_layout *layout;
     NBC_Received *result, received;
     int nout;
-    nbc_route route; /* for messages from any source */
     side_run telling, hearing;
-    parcel heard; /* what `hearing` receives */
+    block heard; /* what `hearing` receives */
     enum { TELLING, IN_BARRIER, PAST_BARRIER } stage;
     int nin, room;
     nbc_fault fault; /* while finding the senders */
-    parcel *in;
+    block *in;
     int64_t pairs[2], *table;
-    parcel out[];
+    block out[];
 } exchange;
 
 static exchange *exchange_of(const nbc_op *op)
@@ -65,7 +63,7 @@ static void destroy(nbc_binding *binding)
 {
     exchange *x = NBC_OWNER(binding, exchange, binding);
 
-    nbc_poller_remove(&x->listener);
+    nbc_poller_remove(x->op->engine, &x->listener);
     NBC_Received_free(&x->received);
     nbc_layout_release(x->layout);
     free(x->in);
@@ -75,13 +73,13 @@ static void destroy(nbc_binding *binding)
 
 static int by_rank(const void *left, const void *right)
 {
-    return ((const parcel *)left)->rank - ((const parcel *)right)->rank;
+    return ((const block *)left)->rank - ((const block *)right)->rank;
 }
 
 static void expect(exchange *x, int rank, int64_t bytes)
 {
     if (x->nin == x->room) {
-        parcel *in = realloc(x->in, (2 * (size_t)x->room + 8) * sizeof *in);
+        block *in = realloc(x->in, (2 * (size_t)x->room + 8) * sizeof *in);
 
         if (!in) {
             x->fault = NBC_FAULT_MEMORY;
@@ -90,7 +88,7 @@ static void expect(exchange *x, int rank, int64_t bytes)
         x->in = in;
         x->room = 2 * x->room + 8;
     }
-    x->in[x->nin++] = (parcel){rank, 0, bytes};
+    x->in[x->nin++] = (block){rank, 0, bytes};
 }
 
 /* ---- The data ---- */
@@ -125,7 +123,9 @@ static int move_data(nbc_op *op)
         total += x->in[i].bytes;
     x->received.nsources = x->nin;
     x->received.sources =
-        x->fault ? NULL : nbc_allocate("sparse exchange lists", 2 * (size_t)x->nin * sizeof(int));
+        x->fault ? NULL
+                 : nbc_allocate(&op->engine->worker.env.pool.allocator, "sparse exchange lists",
+                                2 * (size_t)x->nin * sizeof(int));
     if (!x->received.sources)
         return nbc_error_from_fault(x->fault ? x->fault : NBC_FAULT_MEMORY, "finding the senders");
     x->received.counts = x->received.sources + x->nin;
@@ -133,7 +133,7 @@ static int move_data(nbc_op *op)
     const int result =
         nbc_bind_result(op, "sparse exchange data", x->layout, total, &x->received.data);
 
-    for (const parcel *p = x->out; !result && p < x->out + x->nout; p++) {
+    for (const block *p = x->out; !result && p < x->out + x->nout; p++) {
         if (p->rank == op->comm->rank)
             own = (nbc_span){0, p->bytes, p->slot};
         else
@@ -168,7 +168,7 @@ static int find_densely(nbc_op *op)
 
     x->table = calloc(2 * (size_t)op->comm->size, sizeof *x->table);
     if (!x->table)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "finding the senders");
+        return nbc_out_of_memory("finding the senders");
     for (int i = 0; i < x->nout; i++)
         x->table[x->out[i].rank] = 1 + x->out[i].bytes;
     return nbc_chain_collective(op, NBC_ID_alltoall, 0, x->table, x->table + op->comm->size,
@@ -189,12 +189,13 @@ static void side_run_finished(nbc_run *run)
 static void start_side_run(exchange *x, side_run *side, nbc_recorder *r, void *memory)
 {
     side->slots[1] = nbc_place_of(memory).slot;
-    side->run = (nbc_run){.slots = side->slots,
+    side->run = (nbc_run){x->op->run.worker,
+                          .slots = side->slots,
                           .reducers = &x->op->reducer,
                           .plain = true,
-                          .route = &x->route,
+                          .route = &x->op->comm->route,
                           .tag = nbc_op_tag(x->op, NBC_WILDCARD_TAGS),
-                          .unobserved = true,
+                          .any_source = true,
                           .finished = side_run_finished};
     if (!(side->run.fault = nbc_rec_seal(r, &side->sched))) {
         side->run.sched = side->sched;
@@ -214,9 +215,9 @@ static bool has_ended(exchange *x, const side_run *side)
     return !side->sched;
 }
 
-static nbc_span size_of_parcel(int index)
+static nbc_span size_of_block(int index)
 {
-    return (nbc_span){index * (int64_t)sizeof(parcel) + (int64_t)offsetof(parcel, bytes),
+    return (nbc_span){index * (int64_t)sizeof(block) + (int64_t)offsetof(block, bytes),
                       sizeof(int64_t), 1};
 }
 
@@ -232,14 +233,14 @@ static bool hear(exchange *x)
         expect(x, last, x->heard.bytes);
     x->heard.rank = x->stage == PAST_BARRIER
                         ? NBC_NOBODY
-                        : nbc_route_probe(&x->route, x->op->comm->size,
+                        : nbc_route_probe(x->op->run.worker->transports, &x->op->comm->route,
                                           nbc_op_tag(x->op, NBC_WILDCARD_TAGS), &error);
     if (error)
         x->fault = NBC_FAULT_MPI;
     if (x->heard.rank != NBC_NOBODY) {
         nbc_recorder r = {0};
 
-        nbc_rec_recv(&r, size_of_parcel(0), x->heard.rank);
+        nbc_rec_recv(&r, size_of_block(0), x->heard.rank);
         start_side_run(x, &x->hearing, &r, &x->heard);
     }
     return last != NBC_NOBODY || x->heard.rank != NBC_NOBODY;
@@ -278,7 +279,7 @@ static bool listen(nbc_poller *listener)
     }
     if (x->stage != PAST_BARRIER || x->heard.rank != NBC_NOBODY)
         return moved;
-    nbc_poller_remove(listener);
+    nbc_poller_remove(op->engine, listener);
     op->outlasts_fault = false;
     go_on(op, op->run.fault ? nbc_op_run_failed(op)
               : op->comm->tag_mask < FEW_TAGS && !x->fault
@@ -292,18 +293,16 @@ static int find_sparsely(nbc_op *op)
     exchange *x = exchange_of(op);
     nbc_recorder r = {0};
 
-    x->route = op->comm->route;
-    x->route.multiplexed = x->route.any_source = true;
     x->heard.rank = NBC_NOBODY;
     for (int i = 0; i < x->nout; i++) {
         if (x->out[i].rank == op->comm->rank)
             expect(x, x->out[i].rank, x->out[i].bytes);
         else
-            nbc_rec_ssend(&r, size_of_parcel(i), x->out[i].rank);
+            nbc_rec_ssend(&r, size_of_block(i), x->out[i].rank);
     }
     start_side_run(x, &x->telling, &r, x->out);
     x->listener.advance = listen;
-    nbc_poller_add(&x->listener);
+    nbc_poller_add(op->engine, &x->listener);
     return NBC_CONTINUE;
 }
 
@@ -337,20 +336,20 @@ typedef struct {
     int policy;
 } exchange_args;
 
-static int add_parcels(nbc_op *op, const exchange_args *a, exchange *x)
+static int add_blocks(nbc_op *op, const exchange_args *a, exchange *x)
 {
     for (; x->nout < a->ndests; x->nout++) {
         const int i = x->nout;
-        const uintptr_t block =
+        const uintptr_t address =
             (uintptr_t)a->sendbuf + (uintptr_t)(a->displs[i] * x->layout->extent);
-        parcel *p = &x->out[i];
+        block *p = &x->out[i];
         int result;
 
-        *p = (parcel){a->dests[i], op->nslots, 0};
+        *p = (block){a->dests[i], op->nslots, 0};
         if ((result = nbc_check_count(a->counts[i], "", x->layout, &p->bytes)))
-            return nbc_error(result, "counts[%d]%s", i, NBC_Last_error());
+            return nbc_prefix_error(result, "counts[%d]", i);
         if ((result = nbc_check_below(p->rank, op->comm->size, "dests", i)) ||
-            (result = nbc_bind_buffer(op, (const void *)block, "sendbuf", x->layout, p->bytes)))
+            (result = nbc_bind_buffer(op, (const void *)address, "sendbuf", x->layout, p->bytes)))
             return result;
     }
     qsort(x->out, (size_t)x->nout, sizeof *x->out, by_rank);
@@ -379,16 +378,16 @@ static int describe(nbc_op *op, const void *arguments)
     if (a->ndests > 0 && (!a->dests || !a->counts || !a->displs))
         return nbc_check_not_null(NULL, !a->dests ? "dests" : !a->counts ? "counts" : "displs");
 
-    exchange *x = malloc(sizeof *x + (size_t)a->ndests * sizeof(parcel));
+    exchange *x = malloc(sizeof *x + (size_t)a->ndests * sizeof(block));
 
     if (!x)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "a copy of the arguments");
+        return nbc_out_of_memory("a copy of the arguments");
     *x = (exchange){
         {1, destroy}, .op = op, .layout = nbc_layout_retain(layout), .result = a->received};
     op->facts =
         (nbc_call_facts){NBC_SPARSE_EXCHANGE, .policy = a->policy, .unit = layout->signature};
     result = nbc_chain_begin(op, &x->binding, a->ndests + 1, ways[a->policy]);
-    return result ? result : add_parcels(op, a, x);
+    return result ? result : add_blocks(op, a, x);
 }
 
 int PNBC_Isparse_exchange(const void *sendbuf, int ndests, const int dests[], const int counts[],
@@ -402,4 +401,4 @@ int PNBC_Isparse_exchange(const void *sendbuf, int ndests, const int dests[], co
         &(exchange_args){sendbuf, ndests, dests, counts, displs, datatype, received, policy},
         handle);
 }
-NBC_DEFINE_TWIN(Isparse_exchange);
+NBC_WEAK_ALIAS(Isparse_exchange);

@@ -1,10 +1,9 @@
 /* A gather or a scatter whose root learns the counts first. Both stages must keep one place in the
  * order of calls, which two public calls could not. */
 #include "coll/parts/fan.h"
-#include "nbc/core/arguments.h"
-#include "nbc/core/chain.h"
+#include "nbc/api/launch.h"
+#include "nbc/engine/chain.h"
 #include "nbc/util/allocator.h"
-#include "sched/memory.h"
 
 #include <nbc_util.h>
 #include <stdlib.h>
@@ -121,7 +120,7 @@ static int describe(nbc_op *op, const void *arguments)
     fan *f = calloc(1, sizeof *f + (1 + (size_t)(is_root ? op->comm->size : 0)) * sizeof(int64_t));
 
     if (!f)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "a copy of the arguments");
+        return nbc_out_of_memory("a copy of the arguments");
     *f = (fan){{1, destroy},
                *a,
                nbc_layout_retain(layout),

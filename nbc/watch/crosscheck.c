@@ -2,7 +2,7 @@
  * and an allgather of the complaints that any of them then has. */
 #include "nbc/watch/crosscheck.h"
 
-#include "nbc/core/chain.h"
+#include "nbc/engine/chain.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ typedef struct {
     claim *made, *heard;
     char (*complaints)[COMPLAINT_CHARS];
     char complaint[NBC_MESSAGE_CHARS];
-} inquiry;
+} comparison;
 
 static int op_of(const nbc_op *op, bool reduces)
 {
@@ -123,16 +123,15 @@ static void make_claims(const nbc_op *op, claim *claims)
 
 static void append_value(char *text, int field, const claim *c)
 {
-    static const char *const other_calls[NBC_KINDS_OF_CALL] = {[NBC_OWN_SCHEDULE] =
-                                                                   "a user's schedule",
-                                                               "forest_bcast",
-                                                               "forest_reduce",
-                                                               "forest_fetch_and_op",
-                                                               "sparse_exchange",
-                                                               "gather_uneven",
-                                                               "scatter_uneven"};
-    static const char *const policies[] = {"NBC_EXCHANGE_AUTO", "NBC_EXCHANGE_SPARSE",
-                                           "NBC_EXCHANGE_DENSE"};
+    static const char *const other_calls[NBC_KINDS_OF_CALL] = {
+        [NBC_OWN_SCHEDULE] = "a user's schedule",  [NBC_FOREST_BCAST] = "forest_bcast",
+        [NBC_FOREST_REDUCE] = "forest_reduce",     [NBC_FOREST_FETCH] = "forest_fetch_and_op",
+        [NBC_SPARSE_EXCHANGE] = "sparse_exchange", [NBC_UNEVEN_GATHER] = "gather_uneven",
+        [NBC_UNEVEN_SCATTER] = "scatter_uneven",
+    };
+    static const char *const policies[] = {[NBC_EXCHANGE_AUTO] = "NBC_EXCHANGE_AUTO",
+                                           [NBC_EXCHANGE_SPARSE] = "NBC_EXCHANGE_SPARSE",
+                                           [NBC_EXCHANGE_DENSE] = "NBC_EXCHANGE_DENSE"};
     const int64_t value = c->call[field];
 
     if (field == COLLECTIVE)
@@ -173,10 +172,18 @@ static bool differ(const nbc_comm *comm, int field, int64_t a, int64_t b)
            !(comm->remote_size && (field == ROOT || (field == OP && (a == NO_OP || b == NO_OP))));
 }
 
-static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
+static bool compare_field(const nbc_comm *comm, comparison *q, int field)
 {
-    static const char *const names[] = {"collective", "forest",    "policy",  "root",  "op",
-                                        "byte count", "algorithm", "segment", "radix", "window"};
+    static const char *const names[] = {[COLLECTIVE] = "collective",
+                                        [FOREST] = "forest",
+                                        [POLICY] = "policy",
+                                        [ROOT] = "root",
+                                        [OP] = "op",
+                                        [BYTES] = "byte count",
+                                        [ALGORITHM] = "algorithm",
+                                        [SEGMENT] = "segment",
+                                        [RADIX] = "radix",
+                                        [WINDOW] = "window"};
     const int peers = nbc_comm_peers(comm);
     const int model = comm->remote_size ? comm->rank : typical_rank(q->heard, peers, field);
     const claim *usual = comm->remote_size ? q->made : &q->heard[model];
@@ -202,7 +209,7 @@ static bool compare_field(const nbc_comm *comm, inquiry *q, int field)
 
 /* Here and below both ends of a pair complain, so on an intercommunicator both groups hear of it.
  */
-static void compare_traffic(const nbc_comm *comm, inquiry *q)
+static void compare_traffic(const nbc_comm *comm, comparison *q)
 {
     for (int peer = 0; peer < nbc_comm_peers(comm); peer++)
         for (int way = 0; way < 2; way++) {
@@ -232,7 +239,7 @@ static void append_types(char *text, nbc_signature s)
         nbc_append(text, "%d-byte %s", s.element_bytes, kinds[s.kind]);
 }
 
-static void compare_types(const nbc_comm *comm, inquiry *q)
+static void compare_types(const nbc_comm *comm, comparison *q)
 {
     for (int peer = 0; peer < nbc_comm_peers(comm); peer++)
         for (int way = 0; way < 2; way++) {
@@ -252,13 +259,13 @@ static void compare_types(const nbc_comm *comm, inquiry *q)
 
 static int hear_complaints(nbc_op *op)
 {
-    inquiry *q = op->inquiry;
+    comparison *q = op->comparison;
 
     for (int peer = 0; peer < nbc_comm_peers(op->comm); peer++)
         if (q->complaints[peer][0])
             return nbc_error(NBC_MISMATCH, "NBC_CHECK: %.*s", COMPLAINT_CHARS, q->complaints[peer]);
     op->then = q->then;
-    nbc_chain_end(op);
+    nbc_op_end_chain(op);
 
     const int result = nbc_op_enqueue(op, op->sched, op->slots);
 
@@ -267,7 +274,7 @@ static int hear_complaints(nbc_op *op)
 
 static int hear_claims(nbc_op *op)
 {
-    inquiry *q = op->inquiry;
+    comparison *q = op->comparison;
     int field = 0;
 
     while (field < FIELDS && !compare_field(op->comm, q, field))
@@ -288,10 +295,11 @@ static int hear_claims(nbc_op *op)
 int nbc_crosscheck_begin(nbc_op *op)
 {
     const size_t peers = (size_t)nbc_comm_peers(op->comm);
-    inquiry *q = op->inquiry = calloc(1, sizeof *q + peers * (2 * sizeof(claim) + COMPLAINT_CHARS));
+    comparison *q = op->comparison =
+        calloc(1, sizeof *q + peers * (2 * sizeof(claim) + COMPLAINT_CHARS));
 
     if (!q)
-        return nbc_error_from_fault(NBC_FAULT_MEMORY, "NBC_CHECK");
+        return nbc_out_of_memory("NBC_CHECK");
     q->then = op->then;
     q->made = (claim *)(q + 1);
     q->heard = q->made + peers;

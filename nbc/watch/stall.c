@@ -1,7 +1,7 @@
 #include "nbc/watch/stall.h"
 
-#include "nbc/core/engine.h"
-#include "nbc/drive/progress.h"
+#include "nbc/engine/op.h"
+#include "sched/clock.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -26,14 +26,14 @@ static void name_peers(char *text, const nbc_run *run, nbc_step_kind kind, const
         nbc_append(text, " and %d more", named - MOST_NAMED);
 }
 
-static void report(nbc_comm *comm, const char *call, uint64_t number, int64_t milliseconds,
-                   const char *cause)
+static void report(const nbc_engine *engine, nbc_comm *comm, const char *call, uint64_t number,
+                   int64_t milliseconds, const char *cause)
 {
-    if (!nbc_threaded) /* another thread could be freeing it */
+    if (!nbc_has_threads(engine)) /* another thread could be freeing it */
         nbc_comm_read_name(comm);
     nbc_warn("rank %d: %s on communicator \"%s\" (rank %d of %d), sequence number %" PRIu64
              ", has not moved for %.1f s: %s",
-             nbc_engine.world_rank, call, comm->name, comm->rank, comm->size, number,
+             engine->world_rank, call, comm->name, comm->rank, comm->size, number,
              (double)milliseconds / 1000, cause);
 }
 
@@ -49,7 +49,7 @@ static const char *cause_of(const nbc_comm *comm, const nbc_op *op, char cause[N
         name_peers(peers, &op->run, NBC_STEP_SEND, "to send to");
         nbc_append(cause, "round %d%s is waiting%s",
                    nbc_sched_position(op->run.sched, op->run.step).round,
-                   op->inquiry ? " of NBC_CHECK's comparison" : "",
+                   op->comparison ? " of NBC_CHECK's comparison" : "",
                    peers[0] ? peers : " for its peers to take part");
     } else {
         nbc_append(cause, "it is waiting for an earlier operation to end");
@@ -69,7 +69,7 @@ static bool has_stalled(nbc_stall *stall, uint64_t fingerprint, int64_t now)
 }
 
 /* Adds to the count of stalls, of which only the first few are reported. */
-static void look_at(nbc_comm *comm, int64_t now, int *stalls)
+static void look_at(const nbc_engine *engine, nbc_comm *comm, int64_t now, int *stalls)
 {
     char cause[NBC_MESSAGE_CHARS];
     bool any_started = false;
@@ -77,7 +77,7 @@ static void look_at(nbc_comm *comm, int64_t now, int *stalls)
 
     for (int persistent = 0; persistent < 2; persistent++)
         DL_FOREACH (comm->sequence[persistent].ops, op) {
-            if (op->state != NBC_OP_WAITING && op->state != NBC_OP_RUNNING)
+            if (!nbc_op_is_pending(op))
                 continue;
             any_started = true;
             if (has_stalled(&op->stall,
@@ -85,31 +85,41 @@ static void look_at(nbc_comm *comm, int64_t now, int *stalls)
                                                         : UINT64_MAX,
                             now) &&
                 ++*stalls <= MOST_REPORTS_PER_LOOK)
-                report(comm, op->call, op->number, now - op->stall.since,
+                report(engine, comm, op->call, op->number, now - op->stall.since,
                        cause_of(comm, op, cause));
         }
     if (comm->phase == NBC_SETTING_UP && !any_started && has_stalled(&comm->stall, 0, now) &&
         ++*stalls <= MOST_REPORTS_PER_LOOK)
-        report(comm, "the first call", 0, now - comm->stall.since, cause_of(comm, NULL, cause));
+        report(engine, comm, "the first call", 0, now - comm->stall.since,
+               cause_of(comm, NULL, cause));
 }
 
-void nbc_stall_watch(void)
+static void notify(nbc_observer *observer, nbc_event event, nbc_run *run)
 {
-    static int64_t next_look;
+    nbc_stall_watch *watch = NBC_OWNER(observer, nbc_stall_watch, observer);
+    const nbc_engine *engine = watch->engine;
     struct timespec clock;
 
+    (void)event, (void)run;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
 
     const int64_t now = clock.tv_sec * 1000 + clock.tv_nsec / NBC_MILLISECOND;
     int reports = 0;
     nbc_comm *comm;
 
-    if (now < next_look || nbc_settings[NBC_SET_STALL_SECONDS] == 0)
+    if (now < watch->next_look)
         return;
-    next_look = now + nbc_settings[NBC_SET_STALL_SECONDS] / LOOKS_PER_LIMIT;
-    DL_FOREACH (nbc_all_comms, comm)
-        look_at(comm, now, &reports);
+    watch->next_look = now + nbc_settings[NBC_SET_STALL_SECONDS] / LOOKS_PER_LIMIT;
+    DL_FOREACH (engine->comms.all, comm)
+        look_at(engine, comm, now, &reports);
     if (reports > MOST_REPORTS_PER_LOOK)
-        nbc_warn("rank %d: %d later operations stand still too", nbc_engine.world_rank,
+        nbc_warn("rank %d: %d later operations stand still too", engine->world_rank,
                  reports - MOST_REPORTS_PER_LOOK);
+}
+
+void nbc_stall_watch_start(nbc_stall_watch *watch, nbc_engine *engine)
+{
+    *watch = (nbc_stall_watch){{notify}, engine};
+    if (nbc_settings[NBC_SET_STALL_SECONDS])
+        LL_PREPEND(engine->idle_observers, &watch->observer);
 }

@@ -1,11 +1,16 @@
 /* The report of operations that stand still. */
-#ifndef NBC_NBC_STALL_H
-#define NBC_NBC_STALL_H
+#ifndef NBC_WATCH_STALL_H
+#define NBC_WATCH_STALL_H
 
-#include "sched/base.h"
+#include "nbc/engine/engine.h"
 
-/* Cheap enough for every idle pass: it looks at the operations a few times per NBC_STALL_SECONDS.
- * Needs the engine lock. */
-NBC_OUTLINED void nbc_stall_watch(void);
+typedef struct {
+    nbc_observer observer;
+    nbc_engine *engine;
+    int64_t next_look;
+} nbc_stall_watch;
+
+/* It is told of every idle pass, and looks at the operations a few times per NBC_STALL_SECONDS. */
+void nbc_stall_watch_start(nbc_stall_watch *watch, nbc_engine *engine);
 
 #endif

@@ -2,13 +2,12 @@
  * line between the first and the last ends in a comma, which nbc-trace-merge relies on. */
 #include "nbc/watch/trace.h"
 
-#include "nbc/core/engine.h"
-#include "nbc/drive/progress.h"
+#include "nbc/engine/op.h"
+#include "sched/clock.h"
 #include "sched/file_limit.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <time.h>
@@ -18,10 +17,6 @@
 enum { EPOCH_SECONDS = 1 << 22 };
 
 enum { LONGEST_EVENTS = 8 * KIB }; /* one with a name, and the closing one */
-
-FILE *nbc_tracing;
-static int64_t clock_offset;
-static uint64_t most_bytes;
 
 /* The length of the well-formed UTF-8 sequence at `c`, or 0. */
 static int sequence_length(const unsigned char *c)
@@ -39,132 +34,109 @@ static int sequence_length(const unsigned char *c)
 }
 
 /* A byte that is no part of UTF-8 is taken for Latin-1. */
-static void put_text(const char *text)
+static void put_text(const nbc_trace *t, const char *text)
 {
     for (const unsigned char *c = (const unsigned char *)text; *c;) {
         const bool plain = *c >= ' ' && *c < 0x7f && *c != '"' && *c != '\\';
         const int length = plain ? 1 : sequence_length(c);
 
         if (length)
-            fwrite(c, 1, (size_t)length, nbc_tracing);
+            fwrite(c, 1, (size_t)length, t->file);
         else
-            fprintf(nbc_tracing, "\\u%04x", *c);
+            fprintf(t->file, "\\u%04x", *c);
         c += length ? length : 1;
     }
 }
 
 /* Operations overlap, so they are asynchronous events, which nest by their id. */
-static void open_event(const nbc_op *op, char phase, const char *name)
+static void open_event(const nbc_trace *t, const nbc_op *op, char phase, const char *name)
 {
-    const int64_t now = nbc_now() + clock_offset;
+    const int64_t now = nbc_now() + t->clock_offset;
 
-    fprintf(nbc_tracing,
+    fprintf(t->file,
             "{\"ph\":\"%c\",\"cat\":\"nbc\",\"name\":\"%s\",\"id\":\"%d:%" PRIu64
             "\",\"pid\":%d,\"tid\":0,"
             "\"ts\":%" PRId64 ".%03d,\"args\":{",
-            phase, name, nbc_engine.world_rank, op->handle % (1U << NBC_INDEX_BITS),
-            nbc_engine.world_rank, now / 1000, (int)(now % 1000));
+            phase, name, t->rank, op->handle % NBC_MOST_OPS, t->rank, now / 1000,
+            (int)(now % 1000));
 }
 
-static void close_event(void)
+static void notify(nbc_observer *observer, nbc_event event, nbc_run *run)
 {
-    fputs("}},\n", nbc_tracing);
-    if (most_bytes != RLIM_INFINITY &&
-        (uint64_t)ftello(nbc_tracing) + LONGEST_EVENTS > most_bytes) {
-        nbc_warn("the trace of rank %d ends here, at the limit on the size of files",
-                 nbc_engine.world_rank);
-        nbc_trace_close();
-    }
-}
-
-static void mark(const nbc_op *op, char phase, const char *name)
-{
-    open_event(op, phase, name);
-    close_event();
-}
-
-static void observe(const nbc_run *run, nbc_run_event event)
-{
+    nbc_trace *t = NBC_OWNER(observer, nbc_trace, observer);
     nbc_op *op = NBC_OWNER(run, nbc_op, run);
 
-    if (event == NBC_ROUND_ENDS) {
-        mark(op, 'e', "round");
+    if (!t->file)
         return;
-    }
-    if (event == NBC_ROUND_BEGINS) {
-        open_event(op, 'b', "round");
-        fprintf(nbc_tracing, "\"round\":%d", op->traced_rounds++);
-    } else {
-        open_event(op, 'n', run->step->kind == NBC_STEP_SEND ? "send" : "recv");
-        fprintf(nbc_tracing, "\"peer\":%d,\"bytes\":%" PRId64, run->step->peer,
+    if (event == NBC_OP_BEGINS) {
+        if (!nbc_has_threads(op->engine)) /* or another thread might be freeing the communicator */
+            nbc_comm_read_name(op->comm);
+        op->traced_rounds = 0;
+        open_event(t, op, 'b', op->call);
+        fprintf(t->file, "\"sequence\":%" PRIu64 ",\"communicator\":\"", op->number);
+        put_text(t, op->comm->name);
+        fputc('"', t->file);
+    } else if (event == NBC_ROUND_BEGINS) {
+        open_event(t, op, 'b', "round");
+        fprintf(t->file, "\"round\":%d", op->traced_rounds++);
+    } else if (event == NBC_TRANSFER_ISSUED) {
+        open_event(t, op, 'n', run->step->kind == NBC_STEP_SEND ? "send" : "recv");
+        fprintf(t->file, "\"peer\":%d,\"bytes\":%" PRId64, run->step->peer,
                 nbc_payload(run->step).bytes);
+    } else {
+        open_event(t, op, 'e', event == NBC_ROUND_ENDS ? "round" : op->call);
     }
-    close_event();
+    fputs("}},\n", t->file);
+    if (t->most_bytes != RLIM_INFINITY &&
+        (uint64_t)ftello(t->file) + LONGEST_EVENTS > t->most_bytes) {
+        nbc_warn("the trace of rank %d ends here, at the limit on the size of files", t->rank);
+        nbc_trace_close(t);
+    }
 }
 
-void nbc_trace_begin(nbc_op *op)
+void nbc_trace_abandon(nbc_trace *t)
 {
-    if (!nbc_threaded) /* or another thread might be freeing the communicator */
-        nbc_comm_read_name(op->comm);
-    op->traced_rounds = 0;
-    open_event(op, 'b', op->call);
-    fprintf(nbc_tracing, "\"sequence\":%" PRIu64 ",\"communicator\":\"", op->number);
-    put_text(op->comm->name);
-    fputc('"', nbc_tracing);
-    close_event();
+    if (t->file)
+        __fpurge(t->file);
+    t->file = NULL;
 }
 
-void nbc_trace_end(const nbc_op *op)
+void nbc_trace_open(nbc_trace *t, nbc_engine *engine)
 {
-    mark(op, 'e', op->call);
-}
-
-/* A child has a copy of the buffer, which its exit would write to the parent's file. */
-static void leave_to_parent(void)
-{
-    if (nbc_tracing)
-        __fpurge(nbc_tracing);
-    nbc_tracing = NULL;
-    nbc_run_observer = NULL;
-}
-
-void nbc_trace_open(void)
-{
-    char path[PATH_MAX + 32];
+    char prefix[NBC_VALUE_CHARS], path[NBC_VALUE_CHARS + 32];
     struct timespec wall;
 
     if (!nbc_settings[NBC_SET_TRACE])
         return;
-    snprintf(path, sizeof path, "%s.%d.json", nbc_setting_text(NBC_SET_TRACE),
-             nbc_engine.world_rank);
-    most_bytes = nbc_file_limit();
+    t->rank = engine->world_rank;
+    snprintf(path, sizeof path, "%s.%d.json", nbc_setting_text(NBC_SET_TRACE, prefix), t->rank);
+    t->most_bytes = nbc_file_limit();
     errno = EFBIG;
-    nbc_tracing = most_bytes >= LONGEST_EVENTS ? fopen(path, "we") : NULL;
-    if (!nbc_tracing) {
+    t->file = t->most_bytes >= LONGEST_EVENTS ? fopen(path, "we") : NULL;
+    if (!t->file) {
         nbc_warn("NBC_TRACE accepts a path that can be written, but %.200s: %s; no trace is kept",
                  path, strerror(errno));
         return;
     }
     clock_gettime(CLOCK_REALTIME, &wall);
-    clock_offset = wall.tv_sec % EPOCH_SECONDS * NBC_SECOND + wall.tv_nsec - nbc_now();
-    nbc_run_observer = observe;
-    pthread_atfork(NULL, NULL, leave_to_parent);
+    t->clock_offset = wall.tv_sec % EPOCH_SECONDS * NBC_SECOND + wall.tv_nsec - nbc_now();
+    t->observer.notify = notify;
+    LL_PREPEND(engine->observers, &t->observer);
     fprintf(
-        nbc_tracing,
+        t->file,
         "[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"rank %d\"}},\n",
-        nbc_engine.world_rank, nbc_engine.world_rank);
+        t->rank, t->rank);
 }
 
-void nbc_trace_close(void)
+void nbc_trace_close(nbc_trace *t)
 {
-    if (!nbc_tracing)
+    if (!t->file)
         return;
     fprintf(
-        nbc_tracing,
+        t->file,
         "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":%d,\"args\":{\"sort_index\":%d}}]\n",
-        nbc_engine.world_rank, nbc_engine.world_rank);
-    if (ferror(nbc_tracing) | fclose(nbc_tracing))
-        nbc_warn("the trace of rank %d is incomplete: %s", nbc_engine.world_rank, strerror(errno));
-    nbc_tracing = NULL;
-    nbc_run_observer = NULL;
+        t->rank, t->rank);
+    if (ferror(t->file) | fclose(t->file))
+        nbc_warn("the trace of rank %d is incomplete: %s", t->rank, strerror(errno));
+    t->file = NULL;
 }

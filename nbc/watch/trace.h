@@ -1,17 +1,23 @@
-/* The trace of operations, rounds and messages, in Chrome's format. It needs the engine lock. */
-#ifndef NBC_NBC_TRACE_H
-#define NBC_NBC_TRACE_H
+/* The trace of operations, rounds and messages, in Chrome's format. */
+#ifndef NBC_WATCH_TRACE_H
+#define NBC_WATCH_TRACE_H
 
-#include "nbc/core/op.h"
+#include "nbc/engine/engine.h"
 
-/* NULL while there is no trace; the calls for operations are made only if it is set. */
-extern FILE *nbc_tracing;
+/* Starts out all zero. */
+typedef struct {
+    nbc_observer observer;
+    FILE *file; /* NULL while there is no trace */
+    int rank;
+    int64_t clock_offset;
+    uint64_t most_bytes;
+} nbc_trace;
 
 /* Opens this rank's file if the settings ask for one. */
-void nbc_trace_open(void);
-void nbc_trace_close(void);
+void nbc_trace_open(nbc_trace *t, nbc_engine *engine);
+void nbc_trace_close(nbc_trace *t);
 
-NBC_COLD void nbc_trace_begin(nbc_op *op);
-NBC_COLD void nbc_trace_end(const nbc_op *op);
+/* For a forked child, whose exit would write its copy of the buffer to the parent's file. */
+void nbc_trace_abandon(nbc_trace *t);
 
 #endif

@@ -1,10 +1,10 @@
 /* MPI's predefined types and ops, in the kernels' terms. */
-#ifndef NBC_SCHED_BASIC_H
-#define NBC_SCHED_BASIC_H
+#ifndef NBC_SCHED_DATA_BASIC_H
+#define NBC_SCHED_DATA_BASIC_H
 
 #include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"
-#include "sched/pmpi.h"
+#include "sched/mpi/adapter.h"
 
 typedef struct nbc_basic {
     nbc_element element;

@@ -1,10 +1,10 @@
 /* From MPI datatypes to layouts. Each type is decoded once. A derived type keeps its layout as an
  * attribute, which dies with it, so a handle that MPI reuses never finds a stale one. */
-#ifndef NBC_SCHED_DATATYPE_H
-#define NBC_SCHED_DATATYPE_H
+#ifndef NBC_SCHED_DATA_DATATYPE_H
+#define NBC_SCHED_DATA_DATATYPE_H
 
 #include "sched/data/layout.h"
-#include "sched/pmpi.h"
+#include "sched/mpi/adapter.h"
 
 /* The layout lives as long as the type, unless it is retained. Needs the engine lock. */
 nbc_fault nbc_layout_of(MPI_Datatype type, nbc_layout **layout);

@@ -18,7 +18,7 @@ typedef struct {
 /* Since MPI 4, a type made with large counts answers only to the large-count queries. */
 static int read_envelope(MPI_Datatype type, envelope *e)
 {
-#if MPI_VERSION >= 4
+#if NBC_HAS_LARGE_COUNTS
     return PMPI_Type_get_envelope_c(type, &e->nints, &e->naddresses, &e->nlarge, &e->ntypes,
                                     &e->combiner);
 #else
@@ -33,7 +33,7 @@ static int read_envelope(MPI_Datatype type, envelope *e)
 static int read_contents(MPI_Datatype type, const envelope *e, int *ints, MPI_Aint *addresses,
                          MPI_Count *large, MPI_Datatype *types)
 {
-#if MPI_VERSION >= 4
+#if NBC_HAS_LARGE_COUNTS
     return PMPI_Type_get_contents_c(type, e->nints, e->naddresses, e->nlarge, e->ntypes, ints,
                                     addresses, large, types);
 #else

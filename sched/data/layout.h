@@ -1,7 +1,7 @@
 /* Where the bytes of a packed stream lie in memory. A layout is a small tree of strided pieces,
  * so any byte range can be packed or unpacked without walking what comes before it. */
-#ifndef NBC_SCHED_LAYOUT_H
-#define NBC_SCHED_LAYOUT_H
+#ifndef NBC_SCHED_DATA_LAYOUT_H
+#define NBC_SCHED_DATA_LAYOUT_H
 
 #include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"

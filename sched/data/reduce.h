@@ -1,6 +1,6 @@
 /* An op bound to a datatype, and its application to packed streams. */
-#ifndef NBC_SCHED_REDUCE_H
-#define NBC_SCHED_REDUCE_H
+#ifndef NBC_SCHED_DATA_REDUCE_H
+#define NBC_SCHED_DATA_REDUCE_H
 
 #include "sched/data/basic.h"
 #include "sched/data/layout.h"

@@ -1,7 +1,7 @@
 /* A type signature in a few words, for NBC_CHECK. Types that are alike in memory, such as MPI_LONG
  * and MPI_INT64_T, count as one. */
-#ifndef NBC_SCHED_SIGNATURE_H
-#define NBC_SCHED_SIGNATURE_H
+#ifndef NBC_SCHED_DATA_SIGNATURE_H
+#define NBC_SCHED_DATA_SIGNATURE_H
 
 #include "sched/base.h"
 

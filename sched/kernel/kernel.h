@@ -1,6 +1,6 @@
 /* Reduction kernels for the predefined types and ops, compiled once per instruction set. */
-#ifndef NBC_SCHED_KERNEL_H
-#define NBC_SCHED_KERNEL_H
+#ifndef NBC_SCHED_KERNEL_KERNEL_H
+#define NBC_SCHED_KERNEL_KERNEL_H
 
 #include "sched/base.h"
 

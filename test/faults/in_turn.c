@@ -2,12 +2,9 @@
  * list. That may leave rank 1 waiting for good, so rank 0 adds its verdict to the file and ends the
  * job. */
 #define SUITE "in_turn"
+#include "nbc/api/runtime.h"
 #include "test/faults/inject.h"
 #include "test/ranks/exercise.h"
-
-#include "nbc/core/engine.h"
-#include "nbc/core/op.h"
-#include "nbc/drive/progress.h"
 
 #include <inttypes.h>
 #include <nbc_sched.h>
@@ -58,12 +55,12 @@ static void arm(void)
 
 static void give_verdict(void)
 {
-    while (world_rank != 0 || nbc_in_flight > 0) {
+    while (world_rank != 0 || nbc_busy(&nbc_process.engine)) {
         NBC_Progress();
         usleep(100);
     }
-    for (uint32_t i = 0; i < nbc_op_count; i++)
-        EXPECT(!nbc_op_table[i]->comm);
+    for (uint32_t i = 0; i < nbc_process.engine.ops.count; i++)
+        EXPECT(!nbc_process.engine.ops.table[i]->comm);
     exercise_free_types();
     nbc_wind_down(MPI_COMM_SELF, 0, NULL, NULL);
     nbc_shut_down(WORLD, 0, NULL, NULL);

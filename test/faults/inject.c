@@ -163,7 +163,7 @@ REFUSED(Comm_rank) REFUSED(Comm_remote_group) REFUSED(Comm_remote_size) REFUSED(
 REFUSED(Comm_set_errhandler) REFUSED(Comm_set_name) REFUSED(Comm_size) REFUSED(Comm_split)
 REFUSED(Comm_test_inter) REFUSED(Dist_graph_neighbors) REFUSED(Dist_graph_neighbors_count)
 REFUSED(Error_class) REFUSED(Error_string) REFUSED(Finalized) REFUSED(Get_count)
-REFUSED(Get_processor_name) REFUSED(Graph_neighbors) REFUSED(Graph_neighbors_count)
+REFUSED(Get_library_version) REFUSED(Get_processor_name) REFUSED(Graph_neighbors) REFUSED(Graph_neighbors_count)
 REFUSED(Grequest_start) REFUSED(Group_translate_ranks)
 REFUSED(Iallgather) REFUSED(Iallreduce) REFUSED(Info_dup) REFUSED(Info_get) REFUSED(Initialized)
 REFUSED(Intercomm_merge) REFUSED(Iprobe) REFUSED(Irecv) REFUSED(Isend) REFUSED(Issend)

@@ -1,5 +1,5 @@
 /* Collectives in all three forms, and the calls that complete them. */
-#include "sched/mpi_traits.h"
+#include "sched/mpi/abi.h"
 #include "test/generator/generator.h"
 #include "tools/common/invoke.h"
 

@@ -1,5 +1,5 @@
 /* Communicators of every origin, with an attribute and an error handler. */
-#include "sched/mpi_traits.h"
+#include "sched/mpi/abi.h"
 #include "test/generator/generator.h"
 
 static int keyval = MPI_KEYVAL_INVALID;

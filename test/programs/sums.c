@@ -1,7 +1,7 @@
 /* A program that knows nothing of nbc, with a collective of each form on a communicator of its own.
  * With an argument it spawns a copy of itself, which does not inherit the layer, and includes it.
  */
-#include "sched/mpi_traits.h"
+#include "sched/mpi/abi.h"
 
 #include <stdio.h>
 #include <stdlib.h>

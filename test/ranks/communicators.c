@@ -2,7 +2,8 @@
 #define SUITE "communicators"
 #include "test/ranks/harness.h"
 
-#include "nbc/core/comm.h"
+#include "nbc/api/runtime.h"
+#include "sched/transport/mpi/channel.h"
 
 #include <malloc.h>
 #include <sched.h>
@@ -329,7 +330,7 @@ TEST(a_long_message_keeps_its_tag, 2)
         hear(0);
     for (int turn = 0; turn < 2; turn++) {
         const int i = world_rank ? !turn : turn;
-        nbc_channel *channel = nbc_world->route.channel;
+        nbc_channel *channel = nbc_process.engine.comms.world->route.channel;
 
         if (channel)
             channel->last_data_tag = channel->highest_tag - 1;

@@ -1,6 +1,6 @@
 /* How far a sender may run ahead, and what that costs its receiver. */
 #define SUITE "flow"
-#include "sched/mpi_traits.h"
+#include "sched/mpi/abi.h"
 #include "test/ranks/harness.h"
 
 #include <malloc.h>
@@ -42,8 +42,12 @@ TEST(a_root_may_run_a_thousand_calls_ahead, 2)
  * does not wait for its calls either. */
 TEST(a_flood_does_not_grow_its_receivers, 2)
 {
-    /* MPICH 5 takes up to 16 KiB for each message that it holds. */
-    enum { CALLS = 60000, MOST_GROWTH = (NBC_MPICH_AT_LEAST(50000000) ? 160 : 8) * MIB };
+/* MPICH 5 takes up to 16 KiB for each message that it holds. */
+#if defined MPICH && MPICH_NUMVERSION >= 50000000
+    enum { CALLS = 60000, MOST_GROWTH = 160 * MIB };
+#else
+    enum { CALLS = 60000, MOST_GROWTH = 8 * MIB };
+#endif
     NBC_Handle *handles = test_allocate(CALLS, sizeof *handles), barrier;
     MPI_Comm other = duplicate_world(NULL, NULL);
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { TOKEN_TAG = 77 };
+enum { SIGNAL_TAG = 77 };
 
 int world_rank, world_size;
 char doing[NBC_MESSAGE_CHARS];
@@ -103,7 +103,7 @@ void tell(int rank)
 {
     MPI_Request request;
 
-    MPI_Issend(NULL, 0, MPI_INT, rank, TOKEN_TAG, MPI_COMM_WORLD, &request);
+    MPI_Issend(NULL, 0, MPI_INT, rank, SIGNAL_TAG, MPI_COMM_WORLD, &request);
     mpi_wait(&request);
 }
 
@@ -111,7 +111,7 @@ void hear(int rank)
 {
     MPI_Request request;
 
-    MPI_Irecv(NULL, 0, MPI_INT, rank, TOKEN_TAG, MPI_COMM_WORLD, &request);
+    MPI_Irecv(NULL, 0, MPI_INT, rank, SIGNAL_TAG, MPI_COMM_WORLD, &request);
     mpi_wait(&request);
 }
 

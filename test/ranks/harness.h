@@ -65,7 +65,7 @@ MPI_Comm split_in_two(int first_group);
 /* MPI_Wait, but yielding, as MPICH's would spin away the time of ranks that share its core. */
 void mpi_wait(MPI_Request *request);
 
-/* Passes a token between two ranks through MPI, and makes no nbc call. */
+/* Passes an empty message between two ranks through MPI, and makes no nbc call. */
 void tell(int rank);
 void hear(int rank);
 

@@ -1,7 +1,7 @@
 /* The drop-in layer's collectives and their requests. */
 #define SUITE "layer"
 #include "test/ranks/layer.h"
-#include "sched/mpi_traits.h"
+#include "sched/mpi/abi.h"
 #include "test/ranks/exercise.h"
 
 #include <unistd.h>

@@ -2,8 +2,7 @@
 #define SUITE "stress"
 #include "test/ranks/exercise.h"
 
-#include "nbc/core/comm.h"
-#include "nbc/core/engine.h"
+#include "nbc/api/runtime.h"
 
 #include <malloc.h>
 #include <stdio.h>

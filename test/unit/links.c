@@ -1,7 +1,7 @@
 /* The shared-memory protocol, between endpoints of one process. Each endpoint is used by one thread
  * at a time and no lock joins them, so under ThreadSanitizer only the queue's atomics order them.
  */
-#include "sched/shm/link.h"
+#include "sched/transport/shm/link.h"
 #include "test/unit/suites.h"
 
 #include <pthread.h>
@@ -12,14 +12,14 @@
 #include <unistd.h>
 
 typedef struct {
-    nbc_message message;
+    nbc_link_message message;
     bool finished;
     unsigned char data[];
 } parcel;
 
-static bool always(size_t bytes)
+static bool always(nbc_endpoint *endpoint, size_t bytes)
 {
-    return bytes <= NBC_MAPPED_BYTES;
+    return endpoint && bytes <= NBC_MAPPED_BYTES;
 }
 
 static nbc_endpoint *open_endpoints(int count)
@@ -30,6 +30,7 @@ static nbc_endpoint *open_endpoints(int count)
     for (int i = 0; i < count; i++) {
         all[i].identity = 1 + (uint64_t)i;
         all[i].claim = always;
+        all[i].env = &unlocked_env;
         all[i].segment = mmap(NULL, NBC_MAPPED_BYTES, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         require(all[i].segment != MAP_FAILED, "out of memory");
@@ -90,12 +91,12 @@ static parcel *post(nbc_link *link, bool sends, uint32_t tag, int64_t bytes, boo
     require(p, "out of memory");
     for (int64_t i = 0; sends && i < bytes; i++)
         p->data[i] = byte_of(tag, i);
-    p->message = (nbc_message){.context = tag % 3,
-                               .tag = tag / 3,
-                               .synchronous = synchronous,
-                               .data = nbc_place_of(p->data),
-                               .bytes = bytes,
-                               .done = note_finished};
+    p->message = (nbc_link_message){{.tag = (int)tag / 3,
+                                     .data = nbc_place_of(p->data),
+                                     bytes,
+                                     synchronous,
+                                     .done = note_finished},
+                                    .context = tag % 3};
     if ((sends ? nbc_link_send : nbc_link_recv)(link, &p->message))
         p->finished = true;
     return p;
@@ -103,8 +104,9 @@ static parcel *post(nbc_link *link, bool sends, uint32_t tag, int64_t bytes, boo
 
 static void check_and_free(parcel *p, uint32_t tag)
 {
-    require(p->finished && !p->data[p->message.bytes], "message %u is unfinished, or overran", tag);
-    for (int64_t i = 0; i < p->message.bytes; i++)
+    require(p->finished && !p->data[p->message.base.bytes], "message %u is unfinished, or overran",
+            tag);
+    for (int64_t i = 0; i < p->message.base.bytes; i++)
         require(p->data[i] == byte_of(tag, i), "message %u is wrong at byte %lld", tag,
                 (long long)i);
     free(p);
@@ -222,7 +224,7 @@ static void *flood(void *endpoint)
         while (!p->finished)
             if (!nbc_endpoint_poll(me))
                 sched_yield();
-        require(sends || p->message.length == bytes, "message %u is out of order", i);
+        require(sends || p->message.base.length == bytes, "message %u is out of order", i);
         check_and_free(p, 7);
         if (!sends && random_below(&seed, 100) == 0)
             usleep((useconds_t)random_below(&seed, 400));
@@ -273,7 +275,7 @@ START_TEST(a_long_message_is_cut_to_its_buffer)
             parcel *received = post(&all[!from].links[from], false, 5, room, false);
 
             settle(&all[0], &all[1]);
-            ck_assert_int_eq(received->message.length, 2 * room);
+            ck_assert_int_eq(received->message.base.length, 2 * room);
             check_and_free(received, 5);
             check_and_free(sent, 5);
         }
@@ -338,22 +340,22 @@ START_TEST(threads_trade_at_random)
 }
 END_TEST
 
-START_TEST(the_gauge_settles_on_the_cheaper_way)
+START_TEST(the_choice_settles_on_the_cheaper_way)
 {
-    nbc_gauge gauge = {0};
+    nbc_costs costs = {0};
 
     for (int period = 0; period < 4; period++) {
         const bool pull_is_cheaper = period / 2;
         int pulls = 0;
 
         for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
-            const bool pulled = nbc_gauge_says_pull(&gauge);
+            const bool pulled = nbc_costs_favour_pull(&costs);
 
-            nbc_gauge_note(&gauge, pulled,
-                           i == 20                     ? 1000000
-                           : pulled == pull_is_cheaper ? 1000
-                                                       : 3000,
-                           MIB);
+            nbc_costs_record(&costs, pulled,
+                             i == 20                     ? 1000000
+                             : pulled == pull_is_cheaper ? 1000
+                                                         : 3000,
+                             MIB);
             pulls += pulled;
         }
         if (period % 2)
@@ -362,36 +364,36 @@ START_TEST(the_gauge_settles_on_the_cheaper_way)
 }
 END_TEST
 
-START_TEST(unlike_calls_never_share_a_gauge)
+START_TEST(unlike_calls_never_share_their_costs)
 {
     enum { MAGNITUDES = 4 };
-    static const char kinds[NBC_GAUGES / MAGNITUDES];
-    nbc_gauges gauges = {0};
+    static const char kinds[NBC_COST_ENTRIES / MAGNITUDES];
+    nbc_cost_table table = {0};
 
     for (int pass = 0; pass < 2; pass++)
-        for (int i = 0; i < NBC_GAUGES; i++) {
-            const int64_t bytes = ((int64_t)NBC_GAUGED_FROM << i % MAGNITUDES) + pass;
-            nbc_gauge *gauge = nbc_gauge_for(&gauges, &kinds[i / MAGNITUDES], bytes);
+        for (int i = 0; i < NBC_COST_ENTRIES; i++) {
+            const int64_t bytes = ((int64_t)NBC_SHORTEST_PULL << i % MAGNITUDES) + pass;
+            nbc_costs *costs = nbc_costs_for(&table, &kinds[i / MAGNITUDES], bytes);
 
-            ck_assert_int_eq(gauge->messages, pass);
-            nbc_gauge_says_pull(gauge);
+            ck_assert_int_eq(costs->messages, pass);
+            nbc_costs_favour_pull(costs);
         }
 }
 END_TEST
 
-START_TEST(more_kinds_than_gauges_still_learn)
+START_TEST(more_kinds_than_entries_still_learn)
 {
     static const char kinds[NBC_PROBE_PERIOD];
-    nbc_gauges gauges = {0};
+    nbc_cost_table table = {0};
 
     for (int pass = 0; pass < 3; pass++) {
         int pulls = 0;
 
         for (int i = 0; i < NBC_PROBE_PERIOD; i++) {
-            const bool pulled = nbc_gauge_says_pull(nbc_gauge_for(&gauges, &kinds[i], MIB));
+            const bool pulled = nbc_costs_favour_pull(nbc_costs_for(&table, &kinds[i], MIB));
 
-            nbc_gauge_note(nbc_gauge_for(&gauges, &kinds[i], MIB), pulled, pulled ? 1000 : 3000,
-                           MIB);
+            nbc_costs_record(nbc_costs_for(&table, &kinds[i], MIB), pulled, pulled ? 1000 : 3000,
+                             MIB);
             pulls += pulled;
         }
         if (pass > 0)
@@ -402,9 +404,9 @@ END_TEST
 
 void add_links_tests(TCase *tests)
 {
-    tcase_add_test(tests, unlike_calls_never_share_a_gauge);
-    tcase_add_test(tests, more_kinds_than_gauges_still_learn);
-    tcase_add_test(tests, the_gauge_settles_on_the_cheaper_way);
+    tcase_add_test(tests, unlike_calls_never_share_their_costs);
+    tcase_add_test(tests, more_kinds_than_entries_still_learn);
+    tcase_add_test(tests, the_choice_settles_on_the_cheaper_way);
     tcase_add_test(tests, an_exhausted_pool_holds_nobody_up);
     tcase_add_test(tests, unasked_messages_block_nothing);
     tcase_add_loop_test(tests, a_sender_runs_ahead_within_a_bound, 0, 12);

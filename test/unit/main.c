@@ -14,6 +14,14 @@ static void add(SRunner *runner, const char *name, void (*add_tests)(TCase *))
     srunner_add_suite(runner, suite);
 }
 
+static void just_run(nbc_env *env, void (*work)(void *arg), void *arg)
+{
+    (void)env;
+    work(arg);
+}
+
+nbc_env unlocked_env = {just_run};
+
 int main(void)
 {
     SRunner *runner = srunner_create(NULL);

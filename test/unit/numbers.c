@@ -1,4 +1,4 @@
-#include "nbc/core/number.h"
+#include "nbc/base/number.h"
 #include "test/unit/suites.h"
 
 enum { REFUSED = -99 };

@@ -1,15 +1,19 @@
 #ifndef NBC_TEST_SUITES_H
 #define NBC_TEST_SUITES_H
 
+#include "sched/transport/transport.h"
 #include "test/random.h"
 
 #include <check.h>
 
 #define SUITES(X) \
-    X(record) X(checker) X(algorithms) X(cache) X(kernels) X(links) X(numbers) X(rulebook)
+    X(record) X(checker) X(algorithms) X(cache) X(kernels) X(links) X(numbers) X(rules)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
 SUITES(DECLARE_SUITE)
+
+/* For code that no lock guards. */
+extern nbc_env unlocked_env;
 
 /* Check writes to a pipe for every assertion that holds, which is too slow for inner loops. */
 #define require(condition, ...)        \

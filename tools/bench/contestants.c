@@ -1,6 +1,6 @@
 #include "tools/bench/contestants.h"
 
-#include "sched/mpi_traits.h"
+#include "nbc/api/tools.h"
 
 /* MPI has no shift, so these stand in for it, under the names that the macros below expect. MPI's
  * own calls go by their PMPI_ names, which are MPI's even under the drop-in layer. */

@@ -9,7 +9,7 @@ enum { LARGEST = 256 * MIB };
 
 #define FOUR "cart_shift_xchg,reduce,alltoallv,gather"
 #define EIGHT FOUR ",allreduce,bcast,allgather,barrier"
-#define WITH_COMMA(name) #name ","
+#define WITH_COMMA(name, Name) #name ","
 
 static void add_collective(bench_options *o, const char *name)
 {
@@ -47,7 +47,7 @@ static void add_each(bench_options *o, const char *list, void (*add)(bench_optio
 static const char *expand(const char *collectives)
 {
     if (strcmp(collectives, "all") == 0)
-        return NBC_COLLECTIVES(WITH_COMMA);
+        return NBC_CALLS(WITH_COMMA);
     return strcmp(collectives, "four") == 0    ? FOUR
            : strcmp(collectives, "eight") == 0 ? EIGHT
                                                : collectives;

@@ -2,7 +2,7 @@
  * would then hold up ranks that share a core. */
 #include "tools/bench/bench.h"
 
-#include "sched/clock.h"
+#include "nbc/api/tools.h"
 
 #include <math.h>
 #include <stdio.h>

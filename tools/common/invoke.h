@@ -5,9 +5,8 @@
 #include "coll/coll.h"
 
 #include <nbc.h>
-#include <nbc_calls.h>
 
-/* Fields as nbc_calls.h names them: a reduction's count and type, and a broadcast's buffer, are in
+/* Fields as coll/calls.h names them: a reduction's count and type, and a broadcast's buffer, are in
  * `recv`. */
 typedef struct {
     struct invoke_side {

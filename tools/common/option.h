@@ -2,7 +2,7 @@
 #ifndef NBC_TOOLS_OPTION_H
 #define NBC_TOOLS_OPTION_H
 
-#include "nbc/core/number.h"
+#include "nbc/api/tools.h"
 
 #include <err.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* nbc-tune: the command line, and the time budget. */
 #include "tools/tune/tune.h"
 
-#include "nbc/core/comm.h"
+#include "nbc/api/tools.h"
 #include "tools/common/option.h"
 
 #include <getopt.h>
@@ -67,8 +67,7 @@ static int list_cells(const bench_options *what, tune_cell cells[])
     for (int i = 0; i < what->ncollectives; i++) {
         const nbc_collective_id id = what->collectives[i];
         const nbc_collective *coll = nbc_collectives[id];
-        const int blocks =
-            nbc_max(coll->send.blocks, coll->recv.blocks) > NBC_ONE_BLOCK ? bench_size : 1;
+        const int blocks = nbc_has_many_blocks(coll) ? bench_size : 1;
 
         if (id == NBC_ID_barrier)
             cells[count++] = (tune_cell){id};
@@ -107,10 +106,8 @@ static void tune(const request *q, FILE *stream)
             report(&cells[i], i + 1, count);
     }
 
-    const nbc_placement *placement = nbc_all_comms->placement; /* MPI_COMM_WORLD is the only one */
-
     if (stream)
-        tune_write(stream, cells, count, bench_size, placement ? placement->nodes.count : 1);
+        tune_write(stream, cells, count, bench_size, nbc_nodes_of(MPI_COMM_WORLD));
     free(cells);
 }
 

@@ -1,7 +1,7 @@
 /* The race among all the ways to make one call. */
 #include "tools/tune/tune.h"
 
-#include "nbc/core/op.h"
+#include "nbc/api/tools.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static void close_candidate(candidate *c)
 /* Of all ranks' schedules. Most candidates repeat another's: a radix means nothing to a ring. */
 static uint64_t fingerprint(const candidate *c)
 {
-    const nbc_sched *sched = nbc_op_of(c->handles[0])->sched;
+    const nbc_sched *sched = nbc_schedule_of(c->handles[0]);
     uint64_t print = (uint64_t)bench_rank;
     NBC_Handle handle;
 

@@ -1,7 +1,7 @@
 /* From the winners to a tuning file. */
 #include "tools/tune/tune.h"
 
-#include "nbc/core/rulebook.h"
+#include "nbc/api/tools.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,7 +26,7 @@ void tune_write(FILE *stream, const tune_cell cells[], int count, int ranks, int
             "#   COLLECTIVE ALGORITHM [ranks=A..B] [nodes=A..B] [bytes=A..B] [segment=N] [radix=N] "
             "[window=N]\n"
             "format %d\n",
-            ranks, nodes, nodes > 1 ? "s" : "", NBC_RULEBOOK_FORMAT);
+            ranks, nodes, nodes > 1 ? "s" : "", NBC_RULESET_FORMAT);
     for (const tune_cell *first = cells, *last; first < cells + count; first = last + 1) {
         nbc_rule rule = first->winner;
         double gain = first->gain;

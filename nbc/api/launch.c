@@ -1,0 +1,107 @@
+#include "nbc/api/launch.h"
+
+#include "nbc/engine/setup.h"
+
+static nbc_engine *const engine = &nbc_process.engine;
+
+int nbc_set_up(nbc_comm *comm, MPI_Comm copy, bool waits)
+{
+    nbc_backoff backoff = {0};
+
+    while (comm->phase == NBC_UNUSED && nbc_setup_must_wait(engine, comm))
+        nbc_wait_step(engine, &backoff, NBC_NO_CALLBACKS);
+    if (comm->phase == NBC_UNUSED)
+        nbc_setup_begin(engine, comm, copy);
+    while (comm->phase == NBC_SETTING_UP && (waits || !nbc_mpi.idup_is_safe))
+        nbc_wait_step(engine, &backoff, NBC_NO_CALLBACKS);
+    return nbc_raise(&comm->failure);
+}
+
+NBC_COLD static int refuse(nbc_comm *comm, int result)
+{
+    comm->failed_calls++;
+    return result;
+}
+
+int nbc_launch_locked(const char *call, nbc_comm *comm, nbc_form form, nbc_describer *describe,
+                      const void *arguments, NBC_Handle *handle)
+{
+    const bool persistent = form == NBC_PERSISTENT;
+    nbc_op *op;
+    int result;
+
+    /* Both of these come before any refusal, as the other ranks may not be refused. */
+    const uint64_t number = comm->sequence[persistent].next++;
+
+    if (comm->phase == NBC_UNUSED)
+        nbc_set_up(comm, MPI_COMM_NULL, false);
+    if (!handle)
+        return refuse(comm, nbc_refuse(NBC_ARG_HANDLE, "handle is NULL"));
+    if ((result = nbc_op_new(engine, call, &op)))
+        return refuse(comm, result);
+    op->comm = comm;
+    op->number = number;
+    op->persistent = persistent;
+    op->blocking = form == NBC_BLOCKING;
+    op->run.reducers = &op->reducer;
+    op->run.workspace_bytes = 0;
+    op->run.plain = true;
+    op->run.observers = engine->observers;
+    comm->references++;
+    if (persistent)
+        DL_APPEND(comm->sequence[true].ops, op);
+    result = describe(op, arguments);
+    if (result == NBC_OK && !persistent)
+        result = nbc_op_start(op);
+    else if (result == NBC_OK && comm->phase == NBC_READY)
+        result = nbc_op_need_schedule(op);
+    if (result == NBC_OK) {
+        *handle = op->handle;
+        return NBC_OK;
+    }
+    refuse(comm, result);
+    nbc_op_release(op);
+    return result;
+}
+
+int nbc_launch(const char *call, MPI_Comm comm, bool persistent, nbc_describer *describe,
+               const void *arguments, NBC_Handle *handle)
+{
+    nbc_comm *state;
+
+    if (handle)
+        *handle = NBC_REQUEST_NULL;
+    nbc_enter();
+
+    int result = nbc_comm_of(comm, &state);
+
+    result = result ? result
+                    : nbc_launch_locked(call, state, persistent ? NBC_PERSISTENT : NBC_NONBLOCKING,
+                                        describe, arguments, handle);
+    return nbc_leave_with(call, result);
+}
+
+int nbc_launch_on(const char *call, nbc_comm *comm, nbc_describer *describe, const void *arguments,
+                  NBC_Handle *handle)
+{
+    if (handle)
+        *handle = NBC_REQUEST_NULL;
+    nbc_enter();
+
+    int result = nbc_require_mpi(engine);
+
+    result = result ? result
+                    : nbc_launch_locked(call, comm, NBC_NONBLOCKING, describe, arguments, handle);
+    return nbc_leave_with(call, result);
+}
+
+int nbc_describe_repeat(nbc_op *op, const void *call)
+{
+    return nbc_describe_or_reuse(&nbc_process.memo, op, call);
+}
+
+NBC_FLATTENED int nbc_launch_call(const char *name, MPI_Comm comm, const nbc_call *call,
+                                  NBC_Handle *handle)
+{
+    return nbc_launch(name, comm, false, nbc_describe_repeat, call, handle);
+}

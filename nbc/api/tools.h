@@ -1,0 +1,19 @@
+/* What nbc's own tools may use beyond the public headers and coll/. It is not installed, and a tool
+ * links the archives for it. */
+#ifndef NBC_API_TOOLS_H
+#define NBC_API_TOOLS_H
+
+#include "nbc/base/number.h"
+#include "nbc/base/settings.h"
+#include "sched/clock.h"
+#include "sched/kernel/kernel.h"
+
+#include <nbc.h>
+
+/* The schedule of a persistent operation on a communicator that is set up. */
+const nbc_sched *nbc_schedule_of(NBC_Handle handle);
+
+/* For a communicator that is set up. */
+int nbc_nodes_of(MPI_Comm comm);
+
+#endif

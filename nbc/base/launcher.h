@@ -1,0 +1,14 @@
+/* What the job's launcher tells a process through its environment, before any communication. */
+#ifndef NBC_BASE_LAUNCHER_H
+#define NBC_BASE_LAUNCHER_H
+
+#include <stdbool.h>
+
+/* Whether all processes of the job can be expected to share memory. If they do not after all, as
+ * when each has a container of its own, set-up finds out. It needs the settings. */
+bool nbc_job_should_share_memory(void);
+
+/* The process's rank in the job, or `otherwise`. */
+int nbc_job_rank(int otherwise);
+
+#endif

@@ -1,0 +1,13 @@
+/* Numbers as people write them. Each returns whether all of `text` was one. */
+#ifndef NBC_BASE_NUMBER_H
+#define NBC_BASE_NUMBER_H
+
+#include "sched/base.h"
+
+/* A whole number, or a size such as 64K or 16MiB. */
+bool nbc_parse_number(const char *text, int64_t *value);
+
+/* Such as 60 or 0.5. */
+bool nbc_parse_seconds(const char *text, int64_t *milliseconds);
+
+#endif

@@ -1,0 +1,60 @@
+/* A call of a collective, as its entry point describes it. */
+#ifndef NBC_CALL_CALL_H
+#define NBC_CALL_CALL_H
+
+#include "nbc/call/arguments.h"
+
+/* The send or the receive arguments. Those that the collective lacks are zero. */
+typedef struct {
+    const void *buf;
+    int64_t count;
+    const int *counts;
+    const MPI_Count *wide_counts;
+    const int *displs;
+    const MPI_Aint *wide_displs;
+    const MPI_Datatype *types;
+    MPI_Datatype type;
+} nbc_buffer_args;
+
+/* A reduction's one count and type, and a broadcast's buffer, are in `recv`. */
+typedef struct {
+    nbc_buffer_args send, recv;
+    nbc_collective_id collective;
+    int root;
+    int direction, disp;
+    bool unspaced; /* blocks follow one another, with no displacements, as in LibNBC */
+    bool from_mpi; /* through the drop-in layer */
+    MPI_Op op;
+    MPI_Info info; /* of a persistent call */
+} nbc_call;
+
+/* Piece by piece, because compilers clear the whole with a string instruction, which takes a tenth
+ * of a warm call's time. */
+static inline void nbc_call_init(nbc_call *call, nbc_collective_id collective, MPI_Info info)
+{
+    call->send = call->recv = (nbc_buffer_args){0};
+    call->collective = collective;
+    call->root = call->direction = call->disp = 0;
+    call->unspaced = call->from_mpi = false;
+    call->op = MPI_OP_NULL;
+    call->info = info;
+}
+
+/* For the lists of coll/calls.h: a parameter in C, and its assignment to an nbc_call `call`. */
+#define NBC_C_IN const void *
+#define NBC_C_OUT void *
+#define NBC_C_INT int
+#define NBC_C_INTS const int *
+#define NBC_C_AINTS const MPI_Aint *
+#define NBC_C_TYPE MPI_Datatype
+#define NBC_C_SEND_TYPES const MPI_Datatype *
+#define NBC_C_RECV_TYPES const MPI_Datatype *
+#define NBC_C_OP MPI_Op
+
+#define NBC_C_PARAMETER(kind, name, field) NBC_C_##kind name,
+#define NBC_C_FIELD(kind, name, field) call.field = name;
+
+/* Checks an nbc_call's arguments, and turns them into a shape and slots. */
+nbc_describer nbc_describe_call;
+
+#endif

@@ -1,0 +1,82 @@
+#include "nbc/comm/peers.h"
+
+#include "sched/transport/route.h"
+
+bool nbc_card_fill(nbc_card *card, const nbc_comm *comm, int world_rank)
+{
+    const int64_t pretended = nbc_settings[NBC_SET_RANKS_PER_NODE];
+    char name[MPI_MAX_PROCESSOR_NAME] = "";
+    int length = 0;
+
+    PMPI_Get_processor_name(name, &length);
+    card->node =
+        XXH3_64bits(name, (size_t)length) + (uint64_t)(pretended ? world_rank / pretended : 0);
+    return comm->size + comm->remote_size > 1 &&
+           nbc_transports_advertise(comm->owner->worker->transports, card);
+}
+
+nbc_peer_list nbc_peers_of(const nbc_comm *comm, const nbc_member *own, const nbc_member *members,
+                           const int *ranks)
+{
+    return (nbc_peer_list){&own->card,           &members->card,
+                           sizeof *members,      ranks,
+                           nbc_comm_peers(comm), comm->remote_size ? NBC_NOBODY : comm->rank};
+}
+
+bool nbc_comm_reach(nbc_comm *comm, const nbc_peer_list *peers)
+{
+    const nbc_reach reach = nbc_transports_reach(comm->owner->worker->transports, peers);
+
+    comm->shared_memory = reach == NBC_REACHES_ALL_PAIRS;
+    return reach != NBC_REACH_UNKNOWN;
+}
+
+static bool find_placement(nbc_comm *comm, const nbc_peer_list *peers)
+{
+    int alike = 0;
+
+    while (!comm->remote_size && alike < comm->size &&
+           nbc_card_of(peers, alike)->node == peers->own->node)
+        alike++;
+    if (comm->remote_size || alike == comm->size)
+        return true;
+
+    uint64_t *labels = malloc((size_t)comm->size * sizeof *labels);
+
+    for (int rank = 0; labels && rank < comm->size; rank++)
+        labels[rank] = nbc_card_of(peers, rank)->node;
+    comm->placement = labels ? nbc_placement_make(labels, comm->size) : NULL;
+    free(labels);
+    return comm->placement;
+}
+
+int nbc_comm_connect(nbc_comm *comm, const nbc_peer_list *peers)
+{
+    comm->route.rank = comm->rank;
+    return !nbc_route_connect(comm->owner->worker->transports, &comm->route, peers) &&
+                   find_placement(comm, peers)
+               ? NBC_OK
+               : nbc_out_of_memory("setting up comm");
+}
+
+int nbc_world_ranks(MPI_Comm user, bool remote, int size, int **ranks)
+{
+    MPI_Group groups[2] = {MPI_GROUP_NULL, MPI_GROUP_NULL};
+    int *lists = *ranks = malloc(2 * (size_t)size * sizeof *lists), error;
+
+    if (!lists)
+        return nbc_out_of_memory("setting up comm");
+    for (int i = 0; i < size; i++)
+        lists[size + i] = i;
+    if (!(error = (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(user, &groups[0])) &&
+        !(error = PMPI_Comm_group(MPI_COMM_WORLD, &groups[1])))
+        error = PMPI_Group_translate_ranks(groups[0], size, lists + size, groups[1], lists);
+    for (int i = 0; i < NBC_COUNT(groups); i++)
+        if (groups[i] != MPI_GROUP_NULL)
+            PMPI_Group_free(&groups[i]);
+    for (int i = 0; *ranks && i < size; i++)
+        *ranks = error || lists[i] == MPI_UNDEFINED ? NULL : lists;
+    if (!*ranks)
+        free(lists);
+    return error ? nbc_error_from_mpi(error, "a query about comm's group") : NBC_OK;
+}

@@ -1,0 +1,76 @@
+#include "nbc/drive/wait.h"
+
+enum {
+    SPINS = 64,                     /* a few microseconds: more than a peer's usual reply takes */
+    YIELDING = 2 * NBC_MILLISECOND, /* outlasts MPI's long copies, in which we see nothing move */
+    LONGEST_SLEEP = NBC_MILLISECOND,
+    SLEEP_SHARE = 16, /* a sleep adds at most this fraction to the wait so far */
+    SPINS_PER_MPI_TURN = 4,
+    DRAIN_SECONDS = 5,
+};
+
+int64_t nbc_paced_pass(nbc_engine *engine, nbc_backoff *backoff, nbc_pass_kind kind)
+{
+    if (backoff->idle_passes < SPINS ? nbc_pass(engine, kind) : nbc_poll(engine, kind)) {
+        backoff->idle_passes = 0;
+        backoff->idle_since = 0;
+        return 0;
+    }
+    if (backoff->idle_passes < SPINS) {
+        if (++backoff->idle_passes == SPINS)
+            backoff->idle_since = nbc_now();
+        return 0;
+    }
+    if (nbc_settings[NBC_SET_WAIT] == NBC_WAIT_SPIN)
+        return 0;
+
+    const int64_t idle = nbc_now() - backoff->idle_since;
+
+    if (idle >= YIELDING && !backoff->for_mpi)
+        return nbc_min(LONGEST_SLEEP, idle / SLEEP_SHARE);
+    nbc_engine_pause(engine, NBC_YIELD);
+    return 0;
+}
+
+void nbc_wait_step(nbc_engine *engine, nbc_backoff *backoff, nbc_pass_kind kind)
+{
+    engine->waiters++;
+    if (backoff->for_mpi && backoff->idle_passes < SPINS &&
+        backoff->idle_passes % SPINS_PER_MPI_TURN == 0)
+        nbc_give_mpi_a_turn(engine);
+    else if (backoff->idle_passes > 0)
+        nbc_worker_wait(&engine->worker, !engine->pollers && !engine->setups.pending);
+
+    const int64_t sleep = nbc_paced_pass(engine, backoff, kind);
+
+    if (sleep > 0 || (nbc_has_threads(engine) && backoff->idle_passes > 0))
+        nbc_engine_pause(engine, sleep);
+    engine->waiters--;
+}
+
+/* Whether one is in flight that the program has rightly stopped waiting for. */
+static bool any_handed_over(nbc_engine *engine)
+{
+    for (uint32_t i = 0; i < engine->ops.count; i++)
+        if (engine->ops.table[i]->taken_over && engine->ops.table[i]->state != NBC_OP_DONE)
+            return true;
+    return false;
+}
+
+/* It stands in for an attached loop, which could call back only when MPI is gone. */
+void nbc_drain(nbc_engine *engine)
+{
+    const nbc_pass_kind kind = engine->loop.wake ? NBC_FROM_LOOP : NBC_FROM_CALLER;
+    nbc_backoff backoff = {0};
+
+    while (nbc_has_work(engine, kind)) {
+        nbc_wait_step(engine, &backoff, kind);
+        if (backoff.idle_passes == SPINS &&
+            nbc_now() - backoff.idle_since > (int64_t)DRAIN_SECONDS * NBC_SECOND &&
+            !any_handed_over(engine)) {
+            nbc_warn("rank %d: MPI_Finalize abandons operations that were never waited for",
+                     engine->world_rank);
+            return;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+/* The engine's lock, for engine.c and engine.h alone. Under MPI_THREAD_MULTIPLE it is a mutex.
+ * Otherwise it is a flag, which tells a callback of MPI's that it has interrupted us, and which is
+ * set atomically only if the drop-in layer's thread may want it too. */
+#ifndef NBC_ENGINE_LOCK_H
+#define NBC_ENGINE_LOCK_H
+
+#include "sched/base.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct {
+    bool is_mutex, flag_is_shared; /* both change only while no second thread can hold the lock */
+    atomic_bool flag;
+    atomic_int waiting; /* for the flag */
+    pthread_mutex_t mutex;
+} nbc_lock;
+
+static inline void nbc_lock_take(nbc_lock *lock)
+{
+    if (lock->is_mutex) {
+        pthread_mutex_lock(&lock->mutex);
+    } else if (!lock->flag_is_shared) {
+        atomic_store_explicit(&lock->flag, true, memory_order_relaxed);
+    } else if (atomic_exchange_explicit(&lock->flag, true, memory_order_acquire)) {
+        /* The holder does a slice of work at most, and may share our core. */
+        for (lock->waiting++; atomic_exchange(&lock->flag, true);)
+            sched_yield();
+        lock->waiting--;
+    }
+}
+
+static inline void nbc_lock_drop(nbc_lock *lock)
+{
+    if (lock->is_mutex)
+        pthread_mutex_unlock(&lock->mutex);
+    else /* pairs with the exchanges above and below */
+        atomic_store_explicit(&lock->flag, false, memory_order_release);
+}
+
+static inline bool nbc_lock_try(nbc_lock *lock)
+{
+    return lock->is_mutex ? pthread_mutex_trylock(&lock->mutex) == 0
+                          : !lock->waiting && !atomic_exchange(&lock->flag, true);
+}
+
+#endif

@@ -1,0 +1,275 @@
+/* The life of an operation, from its place in the order of calls to its result. */
+#include "nbc/engine/op.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+int nbc_sched_for(const nbc_op *op, nbc_shape *shape, nbc_sched **sched)
+{
+    const nbc_comm *comm = op->comm;
+
+    shape->shared_memory = comm->shared_memory;
+    shape->placement = comm->placement ? comm->placement->digest : 0;
+    nbc_impose(shape, comm->placement, nbc_user_rules.rules[shape->collective],
+               nbc_user_rules.count[shape->collective]);
+    *sched = nbc_cache_find(&op->engine->cache, shape, nbc_shape_size(shape));
+    if (*sched)
+        return NBC_OK;
+
+    const nbc_fault fault = nbc_compile(shape, comm->placement, sched);
+
+    if (fault)
+        return nbc_error_from_fault(fault, "building the schedule");
+    nbc_cache_add(&op->engine->cache, shape, nbc_shape_size(shape), *sched);
+    return NBC_OK;
+}
+
+int nbc_op_need_schedule(nbc_op *op)
+{
+    return op->sched ? NBC_OK : nbc_sched_for(op, op->shape, &op->sched);
+}
+
+/* Whether an older persistent operation has this one's tag. */
+static bool tag_is_held(const nbc_op *op)
+{
+    const uint32_t mask = op->comm->tag_mask;
+
+    for (const nbc_op *other = op->comm->sequence[true].ops; op->number - other->number > mask;
+         other = other->next)
+        if (((op->number ^ other->number) & mask) == 0)
+            return true;
+    return false;
+}
+
+/* The window is no wider than the tags, so the previous holder of a tag has always ended. */
+static inline bool is_in_window(const nbc_op *op)
+{
+    const nbc_comm *comm = op->comm;
+
+    return op->number - comm->sequence[false].ops->number <=
+           (comm->tag_mask & (NBC_MOST_RUNNING - 1));
+}
+
+NBC_COLD static int run_error(const nbc_op *op)
+{
+    const nbc_run *run = &op->run;
+    const nbc_step *step = run->faulty;
+
+    if (run->fault == NBC_FAULT_MPI)
+        return nbc_error_from_mpi((int)run->detail,
+                                  !step || nbc_is_transfer(step) ? "a send or receive" : "the op");
+    if (run->fault == NBC_FAULT_PEER)
+        return nbc_error(NBC_PEER_FAILED,
+                         "rank %d sent no data, because the operation has failed there",
+                         step->peer);
+    if (run->fault != NBC_FAULT_TRUNCATED)
+        return nbc_error_from_fault(run->fault, "a step");
+
+    char length[32] = "more";
+
+    if (run->detail)
+        snprintf(length, sizeof length, "%" PRId64 " bytes", run->detail);
+    return nbc_error(NBC_TRUNCATED,
+                     "rank %d sent %s where the receive arguments leave room for %" PRId64 " bytes",
+                     nbc_is_transfer(step) ? step->peer : op->comm->rank, length, step->out.bytes);
+}
+
+int nbc_op_run_failed(nbc_op *op)
+{
+    nbc_comm *comm = op->comm;
+    const int result = run_error(op);
+
+    if (op->run.lost_message) {
+        comm->phase = NBC_BROKEN;
+        comm->failure = (nbc_failure){result};
+        nbc_append(comm->failure.message, "comm is unusable, because %s lost a message", op->call);
+    }
+    op->run.lost_message = false;
+    return result;
+}
+
+static void run_finished(nbc_run *run)
+{
+    nbc_op *op = NBC_OWNER(run, nbc_op, run);
+    nbc_continuation *then = op->then;
+
+    op->then = NULL;
+
+    const int result = run->fault && !op->outlasts_fault ? nbc_op_run_failed(op)
+                       : then                            ? then(op)
+                                                         : NBC_OK;
+
+    if (result != NBC_CONTINUE)
+        nbc_op_complete(op, result);
+}
+
+static int bind_run(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
+{
+    nbc_run *run = &op->run;
+
+    run->sched = sched;
+    run->slots = slots;
+    run->route = &op->comm->route;
+    run->tag = nbc_op_tag(op, op->persistent ? NBC_PERSISTENT_TAGS : NBC_NONBLOCKING_TAGS);
+    run->finished = run_finished;
+    return nbc_run_reserve(run) ? nbc_out_of_memory("scratch") : NBC_OK;
+}
+
+int nbc_op_enqueue(nbc_op *op, const nbc_sched *sched, nbc_slot *slots)
+{
+    const int result = bind_run(op, sched, slots);
+
+    if (result == NBC_OK)
+        nbc_run_enqueue(&op->run);
+    return result;
+}
+
+/* Sets a waiting operation running, if its communicator and its turn allow. */
+static inline int begin(nbc_op *op, bool at_once)
+{
+    nbc_comm *comm = op->comm;
+
+    if (comm->phase == NBC_BROKEN)
+        return nbc_raise(&comm->failure);
+    if (!op->persistent && at_once &&
+        (comm->phase != NBC_READY || comm->queued || !is_in_window(op))) {
+        comm->queued = comm->queued ? comm->queued : op;
+        return NBC_OK;
+    }
+    if (comm->phase != NBC_READY)
+        return NBC_OK;
+    /* Persistent operations start in any order, so one cannot queue behind another. */
+    if (op->persistent && tag_is_held(op))
+        return nbc_error(NBC_OOR, "its tag is still held by an older persistent operation");
+
+    int result = op->sched ? NBC_OK : nbc_op_need_schedule(op);
+
+    if (result)
+        return result;
+    op->state = NBC_OP_RUNNING;
+    if (op->engine->before_run)
+        return op->engine->before_run(op);
+    if (!at_once)
+        return nbc_op_enqueue(op, op->sched, op->slots);
+    result = bind_run(op, op->sched, op->slots);
+    if (result == NBC_OK)
+        nbc_run_start(&op->run);
+    return result;
+}
+
+NBC_COLD static void begin_later(nbc_op *op)
+{
+    const int result = begin(op, false);
+
+    if (result)
+        nbc_op_complete(op, result);
+}
+
+/* Begins the queued operations whose turn has come. One that fails brings us back here. */
+NBC_COLD static void admit(nbc_comm *comm)
+{
+    if (comm->admitting)
+        return;
+    comm->admitting = true;
+    for (nbc_op *op; (op = comm->queued) && is_in_window(op);) {
+        comm->queued = op->next;
+        begin_later(op);
+    }
+    comm->admitting = false;
+}
+
+void nbc_ops_resume(nbc_comm *comm)
+{
+    nbc_op *op;
+
+    admit(comm);
+    DL_FOREACH (comm->sequence[true].ops, op) {
+        if (op->state == NBC_OP_WAITING)
+            begin_later(op);
+        else if (comm->phase == NBC_READY)
+            nbc_op_need_schedule(op); /* if this fails, its start tries again */
+    }
+}
+
+void nbc_op_end_chain(nbc_op *op)
+{
+    nbc_sched_release(op->stage);
+    free(op->comparison);
+    op->stage = NULL;
+    op->comparison = NULL;
+}
+
+static inline void take_out_of_flight(nbc_op *op)
+{
+    nbc_comm *comm = op->comm;
+
+    nbc_work_ended(op->engine);
+    if (op->stage || op->comparison)
+        nbc_op_end_chain(op);
+    nbc_announce(op->run.observers, NBC_OP_ENDS, &op->run);
+    if (op->persistent)
+        return;
+    DL_DELETE(comm->sequence[false].ops, op); // NOLINT(*NullDereference): a head has a successor
+    if (comm->queued)
+        admit(comm);
+}
+
+int nbc_op_start(nbc_op *op)
+{
+    op->state = NBC_OP_WAITING;
+    op->stall.since = 0;
+    if (!op->persistent)
+        DL_APPEND(op->comm->sequence[false].ops, op);
+    nbc_work_began(op->engine, !op->blocking);
+    nbc_announce(op->run.observers, NBC_OP_BEGINS, &op->run);
+
+    const int result = begin(op, true);
+
+    if (result) {
+        op->comm->failed_calls++;
+        take_out_of_flight(op);
+        op->state = NBC_OP_IDLE;
+    }
+    op->engine->operations += result == NBC_OK;
+    return result;
+}
+
+void nbc_callback_due(nbc_op *op)
+{
+    nbc_engine *engine = op->engine;
+
+    op->next_in_line = NULL;
+    *(engine->callbacks.count++ ? &engine->callbacks.last->next_in_line
+                                : &engine->callbacks.first) = op;
+    engine->callbacks.last = op;
+    nbc_wake(engine->loop.wake ? &engine->loop : &engine->thread);
+}
+
+NBC_COLD static void keep_failure(nbc_op *op)
+{
+    op->comm->failed_calls++;
+    op->outcome = (nbc_failure){.argument = nbc_last_failure()->argument};
+    nbc_append(op->outcome.message, "%s: %s", op->call, NBC_Last_error());
+}
+
+void nbc_op_complete(nbc_op *op, int result)
+{
+    if (result)
+        keep_failure(op);
+    op->outcome.code = result;
+    op->state = NBC_OP_DONE;
+    take_out_of_flight(op);
+    if (op->taken_over)
+        nbc_callback_due(op);
+}
+
+int nbc_op_collect(nbc_op *op)
+{
+    const int result = nbc_raise(&op->outcome);
+
+    op->state = NBC_OP_IDLE;
+    op->taken_over = false;
+    if (!op->persistent || op->unwanted)
+        nbc_op_release(op);
+    return result;
+}

@@ -1,0 +1,42 @@
+/* Which of the program's calls could reach MPI without passing through the layer. */
+#ifndef NBC_MPI_SYMBOLS_H
+#define NBC_MPI_SYMBOLS_H
+
+#include "nbc/mpi/layer.h"
+
+// clang-format off
+#define LAYER_CONSTRUCTORS(X) \
+    X(Comm_dup) X(Comm_dup_with_info) X(Comm_idup) X(Comm_idup_with_info) X(Comm_create) \
+    X(Comm_create_group) X(Comm_split) X(Comm_split_type) X(Cart_create) X(Cart_sub) \
+    X(Graph_create) X(Dist_graph_create) X(Dist_graph_create_adjacent) X(Intercomm_create) \
+    X(Intercomm_merge)
+// clang-format on
+
+#define LAYER_ENUMERATE(name) LAYER_##name,
+typedef enum {
+    LAYER_CONSTRUCTORS(LAYER_ENUMERATE) LAYER_REQUESTS, /* any call that takes a request */
+    LAYER_GET_STATUS,
+    LAYER_FREES, /* of ops and types */
+} layer_other_call;
+#undef LAYER_ENUMERATE
+
+#define LAYER_BIT(name) | 1U << LAYER_##name
+enum { LAYER_ALL_CONSTRUCTORS = 0 LAYER_CONSTRUCTORS(LAYER_BIT) };
+#undef LAYER_BIT
+
+/* A set of the calls that the layer wraps. */
+typedef struct {
+    uint64_t collectives[NBC_FORMS], others;
+} layer_calls;
+
+typedef struct {
+    layer_calls replaced; /* defined ahead of the layer */
+    layer_calls bypassed; /* called by a name that does not lead through it */
+    bool fortran, f08;
+    const char *other_mpi; /* the path of an MPI of the other family, or NULL */
+} layer_symbols;
+
+/* Reads the dynamic symbols of all that is loaded. It makes no MPI call. */
+layer_symbols layer_read_symbols(void);
+
+#endif

@@ -1,0 +1,71 @@
+#include "sched/exec/local.h"
+
+const nbc_memory_kind *nbc_memory_of(const nbc_run *run, nbc_place place)
+{
+    const uintptr_t address =
+        place.slot.base +
+        (uintptr_t)(place.slot.layout ? place.slot.layout->true_lb : place.offset);
+
+    for (int row = 0; run->worker->has_other_memory && nbc_memory_kinds[row]; row++)
+        if (nbc_memory_kinds[row]->owns && nbc_memory_kinds[row]->owns(address))
+            return nbc_memory_kinds[row];
+    return &nbc_host_memory;
+}
+
+static void begin_slice(nbc_run *run, const nbc_local_task *whole)
+{
+    const int64_t left = whole->bytes - run->step_done,
+                  unit = whole->reducer ? whole->reducer->unit : 1;
+    nbc_local_task *task = &run->task;
+    nbc_place *places[] = {&task->out, &task->a, &task->b};
+
+    *task = *whole;
+    task->whole_bytes = whole->bytes;
+    task->bytes = left <= NBC_SLICE_BYTES ? left : nbc_max(1, NBC_SLICE_BYTES / unit) * unit;
+    run->memory = &nbc_host_memory;
+    for (int i = 0; i < (whole->reducer ? 3 : 2); i++) {
+        if (run->worker->has_other_memory && run->memory == &nbc_host_memory)
+            run->memory = nbc_memory_of(run, *places[i]);
+        places[i]->offset += run->step_done;
+    }
+    run->worker->env.run_unlocked(&run->worker->env,
+                                  whole->reducer ? run->memory->reduce : run->memory->copy, task);
+}
+
+nbc_outcome nbc_local_advance(nbc_run *run, const nbc_step *step, const nbc_local_task *whole)
+{
+    if (!run->memory)
+        begin_slice(run, whole);
+    if (run->memory->test && !run->memory->test(&run->task))
+        return NBC_STEP_POLL;
+    run->memory = NULL;
+    if (run->task.fault)
+        nbc_run_fail(run, step, run->task.fault, MPI_ERR_OP);
+    run->step_done += run->task.bytes;
+    if (run->step_done < whole->bytes)
+        return NBC_STEP_AGAIN;
+    run->step_done = 0;
+    return NBC_STEP_DONE;
+}
+
+nbc_outcome nbc_local_step(nbc_run *run, const nbc_step *step)
+{
+    const nbc_reducer *reducer = step->kind == NBC_STEP_REDUCE ? &run->reducers[step->op] : NULL;
+
+    if (reducer && !reducer->kernel && nbc_forbidden.user_ops) {
+        nbc_forbidden.user_op_was_due = true;
+        return NBC_STEP_POLL;
+    }
+    if (step->a.bytes > step->out.bytes)
+        nbc_run_fail(run, step, NBC_FAULT_TRUNCATED, step->a.bytes);
+    if (reducer && run->fault && !run->memory) { /* a user's op must not see what never arrived */
+        run->step_done = 0;
+        return NBC_STEP_DONE;
+    }
+    return nbc_local_advance(
+        run, step,
+        &(nbc_local_task){
+            nbc_run_place(run, step->out), nbc_run_place(run, step->a), nbc_run_place(run, step->b),
+            step->out.bytes, .reducer = reducer,
+            .workspace = nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes}))});
+}

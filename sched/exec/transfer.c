@@ -1,0 +1,229 @@
+#include "sched/exec/transfer.h"
+
+#include "sched/exec/local.h"
+
+/* Poison has the one length that a sound message cannot have, and that no receive is too short for:
+ * none where data is due, and one byte in the place of a signal. */
+static inline int poison_bytes(int64_t due)
+{
+    return due == 0;
+}
+
+NBC_COLD static void note_failure(const nbc_transfer *transfer)
+{
+    const nbc_message *m = &transfer->message;
+    nbc_run *run = transfer->run;
+
+    if (m->length == NBC_FAILED) {
+        nbc_run_fail(run, transfer->step, m->fault, m->error);
+        run->lost_message |= m->lost;
+    } else if (m->length == poison_bytes(m->bytes)) {
+        nbc_run_fail(run, transfer->step, NBC_FAULT_PEER, 0);
+    } else if (m->length > m->bytes) {
+        nbc_run_fail(run, transfer->step, NBC_FAULT_TRUNCATED, m->length);
+    }
+}
+
+static inline void close_transfer(nbc_transfer *transfer)
+{
+    if (transfer->message.length != transfer->message.bytes)
+        note_failure(transfer);
+    transfer->open = false;
+}
+
+NBC_FLATTENED static void on_done(nbc_message *message)
+{
+    nbc_transfer *transfer = NBC_OWNER(message, nbc_transfer, message);
+    nbc_run *run = transfer->run;
+
+    close_transfer(transfer);
+    if (--run->nawaited == 0 && run->asleep) {
+        run->asleep = false;
+        nbc_run_enqueue(run);
+    }
+}
+
+/* A step that could not be issued is tried once more, since a peer waits for it. */
+NBC_COLD static nbc_outcome retry(nbc_run *run, const nbc_step *step, nbc_fault fault, int error)
+{
+    const bool first = !run->fault || run->retried != step;
+
+    nbc_pool_give(&run->worker->env.pool, run->transfers[run->issued].staging);
+    nbc_run_fail(run, step, fault, error);
+    run->retried = step;
+    run->lost_message |= !first;
+    return first ? NBC_STEP_AGAIN : NBC_STEP_DONE;
+}
+
+/* For a transfer whose `staging`, and whose message's `data`, `bytes` and `fold`, are set. */
+static inline nbc_outcome issue(nbc_run *run, const nbc_step *step, nbc_transfer *transfer,
+                                nbc_path *path,
+                                nbc_issue_status (*start)(nbc_path *, nbc_message *))
+{
+    nbc_message *m = &transfer->message;
+
+    transfer->run = run;
+    transfer->step = step;
+    m->route = run->route;
+    m->peer = step->peer;
+    m->tag = run->tag;
+    m->synchronous = step->synchronous;
+    m->any_source = run->any_source;
+    m->kind = run->sched;
+    m->done = on_done;
+    m->length = m->bytes;
+
+    const nbc_issue_status status = start(path, m);
+
+    if (status == NBC_NOT_ISSUED)
+        return retry(run, step, m->fault, m->error);
+    if (status == NBC_COMPLETED) {
+        close_transfer(transfer);
+        if (!transfer->staging)
+            return NBC_STEP_DONE;
+    } else {
+        transfer->open = true;
+        run->nawaited += !path->ops->test;
+    }
+    transfer->polled = transfer->staging || path->ops->test;
+    run->npolled += transfer->polled;
+    run->issued++;
+    return NBC_STEP_DONE;
+}
+
+static inline bool needs_staging(const nbc_run *run, const nbc_path *path, nbc_span span)
+{
+    return !run->plain && span.bytes &&
+           ((run->slots[span.slot].layout && !path->ops->takes_layouts) ||
+            (run->worker->has_other_memory &&
+             nbc_memory_of(run, nbc_run_place(run, span)) != &nbc_host_memory));
+}
+
+/* For a send of poison, or one that needs staging. */
+NBC_OUTLINED static nbc_outcome send_indirectly(nbc_run *run, const nbc_step *step, nbc_path *path)
+{
+    nbc_transfer *transfer = &run->transfers[run->issued];
+    const bool packing = run->step_done || run->memory;
+
+    if (!packing) {
+        transfer->staging =
+            run->fault ? NULL : nbc_pool_take(&run->worker->env.pool, (size_t)step->a.bytes);
+        if (!transfer->staging && !run->fault)
+            return retry(run, step, NBC_FAULT_MEMORY, 0);
+    }
+
+    const nbc_outcome packed =
+        !transfer->staging ? NBC_STEP_DONE
+                           : nbc_local_advance(run, step,
+                                               &(nbc_local_task){nbc_place_of(transfer->staging),
+                                                                 nbc_run_place(run, step->a),
+                                                                 .bytes = step->a.bytes});
+
+    if (packed != NBC_STEP_DONE)
+        return packed;
+    transfer->message.data = nbc_place_of(run->fault ? "" : transfer->staging);
+    transfer->message.bytes = run->fault ? poison_bytes(step->a.bytes) : step->a.bytes;
+    return issue(run, step, transfer, path, path->ops->send);
+}
+
+nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step)
+{
+    nbc_path *path = &run->route->paths[step->peer];
+    nbc_transfer *transfer = &run->transfers[run->issued];
+    nbc_message *m = &transfer->message;
+
+    if (run->fault || needs_staging(run, path, step->a))
+        return send_indirectly(run, step, path);
+    m->data = nbc_run_place(run, step->a);
+    if (path->ops->inject && !step->synchronous &&
+        path->ops->inject(path, run->route->context, run->tag, &m->data, step->a.bytes))
+        return NBC_STEP_DONE;
+    m->bytes = step->a.bytes;
+    transfer->staging = NULL;
+    return issue(run, step, transfer, path, path->ops->send);
+}
+
+nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step)
+{
+    nbc_path *path = &run->route->paths[step->peer];
+    nbc_transfer *transfer = &run->transfers[run->issued];
+    nbc_message *m = &transfer->message;
+
+    transfer->staging = NULL;
+    m->bytes = step->out.bytes;
+    m->fold = step->fused && path->ops->folds ? run->fold : NULL;
+    if (m->fold) {
+        const nbc_step *reduce = step + step->fused;
+
+        m->incoming_first = nbc_same_place(reduce->a, step->out);
+        m->operand =
+            nbc_address(nbc_run_place(run, *(m->incoming_first ? &reduce->b : &reduce->a)));
+        m->data = nbc_run_place(run, reduce->out);
+    } else if (!needs_staging(run, path, step->out)) {
+        m->data = nbc_run_place(run, step->out);
+    } else if ((transfer->staging = nbc_pool_take(&run->worker->env.pool, (size_t)m->bytes))) {
+        m->data = nbc_place_of(transfer->staging);
+    } else {
+        return retry(run, step, NBC_FAULT_MEMORY, 0);
+    }
+    return issue(run, step, transfer, path, path->ops->recv);
+}
+
+static inline const nbc_transport_ops *ops_of(const nbc_transfer *transfer)
+{
+    return transfer->run->route->paths[transfer->step->peer].ops;
+}
+
+/* Unpacks a receive, and gives the staging back. `budget` bounds the work of one turn. */
+NBC_OUTLINED static nbc_outcome unstage(nbc_transfer *transfer, int64_t *budget)
+{
+    nbc_run *run = transfer->run;
+    const int64_t bytes = transfer->step->kind == NBC_STEP_RECV
+                              ? nbc_min(transfer->message.length, transfer->message.bytes)
+                              : 0;
+    const nbc_outcome outcome =
+        bytes <= 0 ? NBC_STEP_DONE
+        : *budget <= 0
+            ? NBC_STEP_AGAIN
+            : nbc_local_advance(run, transfer->step,
+                                &(nbc_local_task){nbc_run_place(run, transfer->step->out),
+                                                  transfer->message.data, .bytes = bytes});
+
+    *budget -= bytes;
+    if (outcome == NBC_STEP_DONE)
+        nbc_pool_give(&run->worker->env.pool, transfer->staging);
+    return outcome;
+}
+
+/* The round needs all of its transfers, so testing the first open one is as good as testing all. */
+nbc_outcome nbc_poll_transfers(nbc_run *run)
+{
+    for (int64_t budget = NBC_SLICE_BYTES; run->npolled > 0; run->tested++) {
+        nbc_transfer *transfer = &run->transfers[run->tested];
+        const nbc_transport_ops *ops = ops_of(transfer);
+
+        if (!transfer->polled)
+            continue;
+        if (transfer->open) {
+            if (!ops->test || (ops->calls_mpi && nbc_forbidden.mpi) ||
+                !ops->test(&transfer->message))
+                return NBC_STEP_POLL;
+            close_transfer(transfer);
+        }
+
+        const nbc_outcome outcome = transfer->staging ? unstage(transfer, &budget) : NBC_STEP_DONE;
+
+        if (outcome != NBC_STEP_DONE)
+            return outcome;
+        run->npolled--;
+    }
+    return NBC_STEP_DONE;
+}
+
+bool nbc_transfer_is_pending(const nbc_transfer *transfer)
+{
+    const nbc_transport_ops *ops = ops_of(transfer);
+
+    return transfer->open && (!ops->has_ended || (ops->calls_mpi && nbc_forbidden.mpi) ||
+                              !ops->has_ended(&transfer->message));
+}

@@ -1,0 +1,16 @@
+/* Sends and receives, on whichever transport leads to their peer. */
+#ifndef NBC_SCHED_EXEC_TRANSFER_H
+#define NBC_SCHED_EXEC_TRANSFER_H
+
+#include "sched/exec/state.h"
+
+nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step);
+nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step);
+
+/* Is NBC_STEP_DONE once none of the round's transfers is left to poll. */
+nbc_outcome nbc_poll_transfers(nbc_run *run);
+
+/* Whether a transfer still waits for its peer. It may have ended without having been tested. */
+bool nbc_transfer_is_pending(const nbc_transfer *transfer);
+
+#endif

@@ -1,0 +1,3 @@
+#include "sched/memory/kind.h"
+
+const nbc_memory_kind *const nbc_memory_kinds[] = {&nbc_host_memory, NULL};

@@ -1,0 +1,114 @@
+/* A private MPI communicator, and messages on it.
+ *
+ * The communicator for which a channel was made sends its messages as they are, under its own tags.
+ * Any number of others can share the channel. Their contexts do not fit into MPI's tags, so each of
+ * their messages has an envelope, and is matched here. A short one follows its envelope in one MPI
+ * message. A long one is sent beside it, under a tag that the envelope names. */
+#ifndef NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
+#define NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
+
+#include "sched/mpi/adapter.h"
+#include "sched/transport/transport.h"
+
+/* The owner's tags must stay below this many thirds of MPI's. */
+enum { NBC_TAG_THIRDS = 3, NBC_OWNERS_THIRDS = 2 };
+
+typedef struct {
+    uint64_t context;
+    int32_t tag, bytes;
+    int32_t rank;     /* of the sender, in its communicator */
+    int32_t data_tag; /* 0 if the data follows */
+    int64_t any_source;
+} nbc_envelope;
+
+typedef struct nbc_mpi_message {
+    nbc_message base;
+    MPI_Request request; /* of the data */
+    bool receives;
+    char spare; /* a receive of no bytes has room for one, so that its length can be told */
+    bool enveloped;
+
+    /* Of one that is enveloped. */
+    bool envelope_is_open, posted;
+    int error, source;
+    MPI_Request envelope_request;
+    nbc_envelope envelope;
+    void *memory;
+    struct nbc_mpi_message *prev, *next;
+} nbc_mpi_message;
+
+/* The receives that wait for one sender, and its messages that came before their receives. */
+typedef struct {
+    nbc_mpi_message *posted;
+    struct nbc_unexpected *unexpected;
+} nbc_match_queues;
+
+typedef struct nbc_channel {
+    MPI_Comm comm;
+    nbc_env *env;
+    struct nbc_checkpoint **orphans; /* of routes that are gone; one list serves all channels */
+    int references;
+    int size, highest_tag;
+    int last_data_tag;
+    bool has_unreceived; /* a call has failed, so MPI may hold a message that is never received */
+    nbc_mpi_message *long_sends; /* open ones, the oldest first */
+    MPI_Request listening;       /* a persistent receive of envelopes, into `inbox` */
+    bool is_started;
+    const void *listener; /* stands for the thread that is testing it, or is NULL */
+    int nposted;
+    int error;  /* in listening; the next receive that is tested takes the blame */
+    int sender; /* of the one in `inbox`, or NBC_NOBODY */
+    struct {
+        nbc_envelope envelope;
+        char data[NBC_EAGER_BYTES];
+    } inbox;
+    nbc_match_queues queues[]; /* by sender, and one more for all messages that are `any_source` */
+} nbc_channel;
+
+/* With one reference, and as yet no communicator. NULL if memory is short. */
+nbc_channel *nbc_channel_new(nbc_env *env, struct nbc_checkpoint **orphans, int size,
+                             int highest_tag);
+
+/* Drops the messages for a context that will never ask for them. */
+void nbc_channel_forget(nbc_channel *channel, uint64_t context);
+
+/* Ends the channel's use. The caller then frees its communicator, and the channel itself. */
+void nbc_channel_close(nbc_channel *channel);
+
+static inline bool nbc_needs_envelope(const nbc_message *message)
+{
+    return message->route->multiplexed || message->any_source;
+}
+
+/* These two are for messages that do. The send returns MPI's result. */
+int nbc_channel_send(nbc_mpi_message *message);
+void nbc_channel_recv(nbc_mpi_message *message, void *memory, int bytes);
+
+/* Takes in envelopes, and gives them to their receives; a peer's long send waits for that. It then
+ * clears `envelope_is_open` if only the data's request, if any, remains to be tested. */
+int nbc_channel_test(nbc_mpi_message *message);
+
+/* For an enveloped send that has ended. */
+void nbc_channel_sent(nbc_channel *channel, nbc_mpi_message *message);
+
+/* A transport's `probe`. */
+int nbc_channel_probe(nbc_transport *transport, const nbc_route *route, int tag, int *error);
+
+/* PMPI_Test, unlocked if that may run the program's callbacks, which may call the library. */
+int nbc_mpi_test_request(nbc_env *env, MPI_Request *request, int *done, MPI_Status *status);
+
+/* Starts any send. Returns MPI's result. */
+static inline int nbc_mpi_start_send(nbc_mpi_message *message)
+{
+    const nbc_message *m = &message->base;
+
+    message->receives = false;
+    message->enveloped = nbc_needs_envelope(m);
+    if (message->enveloped)
+        return nbc_channel_send(message);
+    return (m->synchronous ? PMPI_Issend : PMPI_Isend)(nbc_address(m->data), (int)m->bytes,
+                                                       MPI_BYTE, m->peer, m->tag,
+                                                       m->route->channel->comm, &message->request);
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* An endpoint and its links. */
+#include "sched/transport/shm/protocol.h"
+
+enum { LINGER_LOOKS = 64 };
+
+bool nbc_endpoint_poll(nbc_endpoint *endpoint)
+{
+    bool moved = false;
+
+    for (int word = 0; word < NBC_COUNT(endpoint->active); word++)
+        for (uint64_t bits = endpoint->active[word]; bits; bits &= bits - 1) {
+            nbc_link *link = &endpoint->links[64 * word + __builtin_ctzll(bits)];
+
+            moved |= nbc_link_read(link);
+            if (link->pulling || link->announcing || link->streaming) {
+                moved |= nbc_link_pull(link);
+                moved |= nbc_link_announce(link);
+                moved |= nbc_link_stream(link);
+            }
+        }
+    return moved;
+}
+
+void nbc_endpoint_linger(const nbc_endpoint *endpoint)
+{
+    if (!endpoint->active[0])
+        return;
+
+    const nbc_reader *reader = &endpoint->links[__builtin_ctzll(endpoint->active[0])].in;
+
+    for (int look = 0; look < LINGER_LOOKS && !nbc_ring_peek(reader); look++)
+        continue;
+}
+
+nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *theirs, pid_t pid)
+{
+    const int index = endpoint->nlinks;
+
+    if (index == NBC_SHM_PEERS)
+        return NULL;
+    endpoint->links[endpoint->nlinks++] = (nbc_link){.endpoint = endpoint,
+                                                     .index = (unsigned)index,
+                                                     .out.ring = &endpoint->segment->rings[index],
+                                                     .theirs = theirs,
+                                                     .identity = identity,
+                                                     .pid = pid};
+    atomic_store(&endpoint->segment->reader[index], theirs ? identity : identity | NBC_UNREACHABLE);
+    return &endpoint->links[index];
+}
+
+nbc_mapping nbc_segment_mapping(const nbc_segment *segment, uint64_t identity)
+{
+    for (int i = 0; i < NBC_SHM_PEERS; i++) {
+        const uint64_t entry = atomic_load(&segment->reader[i]);
+
+        if (!entry)
+            return NBC_NOT_TRIED;
+        if ((entry & ~NBC_UNREACHABLE) == identity)
+            return entry == identity ? NBC_MAPPED : NBC_NOT_MAPPED;
+    }
+    return NBC_NOT_MAPPED;
+}
+
+bool nbc_link_confirm(nbc_link *link)
+{
+    for (int i = 0; link->theirs && !link->in.ring && i < NBC_SHM_PEERS; i++)
+        if (atomic_load(&link->theirs->reader[i]) == link->endpoint->identity)
+            link->in.ring = &link->theirs->rings[i];
+    return link->in.ring;
+}
+
+static void drop_unexpected(nbc_link *link, const uint64_t *context)
+{
+    unexpected *early, *next;
+
+    DL_FOREACH_SAFE (link->unexpected, early, next) {
+        if (context && early->packet.header.address != *context)
+            continue;
+        if (early->packet.header.cell != NBC_NO_CELL)
+            nbc_cell_give(link->theirs, early->packet.header.cell);
+        DL_DELETE(link->unexpected, early);
+        release_unexpected(link, early);
+    }
+}
+
+void nbc_endpoint_forget(nbc_endpoint *endpoint, uint64_t context)
+{
+    for (int i = 0; i < endpoint->nlinks; i++)
+        drop_unexpected(&endpoint->links[i], &context);
+}
+
+void nbc_endpoint_clear(nbc_endpoint *endpoint)
+{
+    for (int i = 0; i < endpoint->nlinks; i++)
+        drop_unexpected(&endpoint->links[i], NULL);
+    for (unexpected *spare; (spare = endpoint->spare_unexpected); free(spare))
+        endpoint->spare_unexpected = spare->next;
+}

@@ -1,0 +1,163 @@
+/* One process's shared segment: a ring of packets for each peer, and a pool of cells for all.
+ * The owner writes packets and cells; a peer reads them, and writes only the lone words. */
+#ifndef NBC_SCHED_TRANSPORT_SHM_QUEUE_H
+#define NBC_SCHED_TRANSPORT_SHM_QUEUE_H
+
+#include "sched/base.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum {
+    NBC_SHM_PEERS = 128,
+    NBC_RING_PACKETS = 32,
+    NBC_TINY_BYTES = 32,    /* share the cache line of their flag */
+    NBC_INLINE_BYTES = 256, /* follow it */
+    NBC_SMALL_CELLS = 64,
+    NBC_SMALL_CELL_BYTES = 16 * KIB,
+    NBC_LARGE_CELLS = 24,
+    NBC_LARGE_CELL_BYTES = 64 * KIB,
+    NBC_BACKLOG_CELLS = 256, /* large ones beyond the segment's end, which are claimed on demand */
+    NBC_FIRST_BACKLOG_CELL = NBC_SMALL_CELLS + NBC_LARGE_CELLS,
+    NBC_NO_CELL = -1,
+};
+
+/* Names the two ends of a long message, each by its address in its own process. */
+typedef struct {
+    uint64_t sender, receiver;
+    uint64_t source; /* where the data lies in the sender, or 0 if it is not plain bytes */
+} nbc_handshake;
+
+typedef struct {
+    uint8_t kind;
+    int16_t cell;
+    uint32_t tag;
+    uint32_t bytes;
+    uint32_t offset;
+    uint64_t address; /* a context, or for a fragment the receiver's end */
+} nbc_header;
+
+typedef struct {
+    alignas(NBC_CACHE_LINE) _Atomic uint32_t stamp; /* 1 + its position in the stream */
+    nbc_header header;
+    union {
+        char tiny[NBC_TINY_BYTES];
+        nbc_handshake handshake;
+    };
+    char inlined[NBC_INLINE_BYTES];
+} nbc_packet;
+
+/* Processors fetch lines in pairs, so words with different writers keep two lines apart. */
+typedef struct {
+    alignas(2 * NBC_CACHE_LINE) _Atomic uint32_t value;
+} nbc_lone_word;
+
+typedef struct {
+    nbc_lone_word consumed;
+    nbc_lone_word unmatched; /* messages that the reader has set aside */
+    nbc_lone_word backlog;   /* records in the open backlog; the reader closes it with 0 */
+    nbc_packet packets[NBC_RING_PACKETS];
+} nbc_ring;
+
+typedef struct {
+    /* The identity of the process that each ring is for, in order, with NBC_UNREACHABLE added if
+     * its segment could not be mapped. An entry never changes. */
+    _Atomic uint64_t reader[NBC_SHM_PEERS];
+    nbc_lone_word busy[NBC_FIRST_BACKLOG_CELL + NBC_BACKLOG_CELLS];
+    nbc_ring rings[NBC_SHM_PEERS];
+    alignas(4 * KIB) char small[NBC_SMALL_CELLS][NBC_SMALL_CELL_BYTES];
+    char large[NBC_LARGE_CELLS][NBC_LARGE_CELL_BYTES];
+} nbc_segment;
+
+#define NBC_UNREACHABLE ((uint64_t)1 << 63) /* no identity has this bit */
+#define NBC_MAPPED_BYTES (sizeof(nbc_segment) + (size_t)NBC_BACKLOG_CELLS * NBC_LARGE_CELL_BYTES)
+
+_Static_assert(offsetof(nbc_packet, inlined) == NBC_CACHE_LINE, "tiny data shares the flag's line");
+_Static_assert(sizeof(nbc_segment) <= (size_t)4 * MIB, "the promised bound");
+_Static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2, "atomics cross processes");
+
+/* Takes lines from the other core ahead of writing to them, while this one has time to spare. */
+static inline void nbc_claim_lines(const void *memory, size_t bytes)
+{
+    for (const char *line = memory; line < (const char *)memory + bytes; line += NBC_CACHE_LINE)
+#ifdef __x86_64__
+        __asm__("prefetchw %0" : : "m"(*line)); /* the builtin would prefetch for reading */
+#else
+        __builtin_prefetch(line, 1);
+#endif
+}
+
+typedef struct {
+    nbc_ring *ring;
+    uint32_t written;
+    uint32_t consumed, unmatched; /* the reader's counts when we last looked */
+} nbc_writer;
+
+typedef struct {
+    nbc_ring *ring;
+    uint32_t read;
+} nbc_reader;
+
+static inline void nbc_ring_refresh(nbc_writer *w)
+{
+    /* Pairs with the store in nbc_ring_consume: the reader has done with what we overwrite. */
+    w->consumed = atomic_load_explicit(&w->ring->consumed.value, memory_order_acquire);
+    w->unmatched = atomic_load_explicit(&w->ring->unmatched.value, memory_order_relaxed);
+}
+
+/* The packet to fill next, or NULL while `depth` of them are unread. */
+static inline nbc_packet *nbc_ring_vacancy(nbc_writer *w, uint32_t depth)
+{
+    if (w->written - w->consumed >= depth)
+        nbc_ring_refresh(w);
+    return w->written - w->consumed < depth ? &w->ring->packets[w->written % NBC_RING_PACKETS]
+                                            : NULL;
+}
+
+static inline void nbc_ring_publish(nbc_writer *w, nbc_packet *packet)
+{
+    atomic_store_explicit(&packet->stamp, ++w->written, memory_order_release);
+}
+
+static inline const nbc_packet *nbc_ring_peek(const nbc_reader *r)
+{
+    nbc_packet *packet = &r->ring->packets[r->read % NBC_RING_PACKETS];
+
+    /* Pairs with the store in nbc_ring_publish: the packet and its cell are complete. */
+    return atomic_load_explicit(&packet->stamp, memory_order_acquire) == r->read + 1 ? packet
+                                                                                     : NULL;
+}
+
+static inline void nbc_ring_consume(nbc_reader *r)
+{
+    atomic_store_explicit(&r->ring->consumed.value, ++r->read, memory_order_release);
+}
+
+static inline char *nbc_cell(nbc_segment *segment, int cell)
+{
+    return cell < NBC_SMALL_CELLS ? segment->small[cell]
+                                  : (char *)segment + offsetof(nbc_segment, large) +
+                                        (size_t)(cell - NBC_SMALL_CELLS) * NBC_LARGE_CELL_BYTES;
+}
+
+/* Takes a free cell among `count` from `first` on, looking from `start`; or NBC_NO_CELL. */
+static inline int nbc_cell_take(nbc_segment *segment, int first, int count, int start)
+{
+    for (int i = 0; i < count; i++) {
+        const int cell = first + (start + i) % count;
+
+        /* Pairs with the store in nbc_cell_give: the reader has done with the old contents. */
+        if (!atomic_load_explicit(&segment->busy[cell].value, memory_order_acquire)) {
+            atomic_store_explicit(&segment->busy[cell].value, 1, memory_order_relaxed);
+            return cell;
+        }
+    }
+    return NBC_NO_CELL;
+}
+
+static inline void nbc_cell_give(nbc_segment *segment, int cell)
+{
+    atomic_store_explicit(&segment->busy[cell].value, 0, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,289 @@
+/* The reading half of a link. */
+#include "sched/clock.h"
+#include "sched/transport/shm/protocol.h"
+
+#include <sys/uio.h>
+
+enum { PULL_SLICE = MIB };
+
+static inline void store(const nbc_message *message, int64_t offset, const char *incoming,
+                         int64_t bytes)
+{
+    const nbc_place into = nbc_place_after(message->data, offset);
+
+    if (message->fold && message->incoming_first)
+        message->fold(nbc_address(into), incoming, message->operand + offset, (size_t)bytes);
+    else if (message->fold)
+        message->fold(nbc_address(into), message->operand + offset, incoming, (size_t)bytes);
+    else if (into.slot.layout)
+        nbc_unpack(into, incoming, bytes);
+    else if (bytes > NBC_INLINE_BYTES)
+        nbc_kernels->copy(nbc_address(into), incoming, (size_t)bytes);
+    else
+        copy_inline(nbc_address(into), incoming, (size_t)bytes);
+}
+
+typedef struct {
+    const nbc_link_message *message;
+    nbc_segment *segment;
+    int cell;
+    int64_t offset, bytes;
+} cell_read;
+
+static void empty_cell(void *arg)
+{
+    const cell_read *r = arg;
+
+    store(&r->message->base, r->offset, nbc_cell(r->segment, r->cell), r->bytes);
+    nbc_cell_give(r->segment, r->cell);
+}
+
+/* Stores a packet's data, and lets go of the packet: off the ring if `reader` is given. That comes
+ * before a cell is read, so other threads can read on meanwhile. */
+static inline void read_data(nbc_link *link, nbc_link_message *message, const nbc_packet *packet,
+                             nbc_reader *reader)
+{
+    const nbc_header header = packet->header;
+    const int64_t bytes = nbc_min(header.bytes, message->base.bytes);
+
+    if (header.cell == NBC_NO_CELL)
+        store(&message->base, header.offset,
+              header.bytes <= NBC_TINY_BYTES ? packet->tiny : packet->inlined, bytes);
+    if (reader)
+        nbc_ring_consume(reader);
+    if (header.cell != NBC_NO_CELL) {
+        nbc_claim_lines(&link->theirs->busy[header.cell], 1);
+        run_unlocked(link, empty_cell,
+                     &(cell_read){message, link->theirs, header.cell, header.offset, bytes});
+    }
+    message->moved += bytes;
+}
+
+/* A fold reads fragments without storing them, so it never pulls. */
+static bool could_pull(const nbc_link *link, const nbc_link_message *message)
+{
+    return link->pid && message->source && message->wanted >= NBC_SHORTEST_PULL &&
+           !message->base.fold && !message->base.data.slot.layout;
+}
+
+static nbc_costs *costs_for(nbc_link *link, const nbc_link_message *message)
+{
+    return nbc_costs_for(&link->costs, message->base.kind, message->wanted);
+}
+
+static void note_arrival(nbc_link *link, const nbc_link_message *message, bool pulled)
+{
+    nbc_costs_record(costs_for(link, message), pulled, nbc_now() - message->answered,
+                     message->wanted);
+}
+
+NBC_OUTLINED static void answer_offer(nbc_link *link, nbc_link_message *message,
+                                      nbc_handshake offer)
+{
+    message->wanted = nbc_min(message->base.length, message->base.bytes);
+    message->partner = offer.sender;
+    message->source = offer.source;
+    message->answered = could_pull(link, message) ? nbc_now() : 0;
+    if (message->answered && nbc_costs_favour_pull(costs_for(link, message)))
+        DL_APPEND(link->pulling, message);
+    else
+        announce(link, message, message->wanted ? ACCEPT : RELEASE);
+}
+
+/* Gives a receive the packet that opens its message. Returns whether that was all of it. */
+static inline bool match(nbc_link *link, nbc_link_message *message, const nbc_packet *packet,
+                         nbc_reader *reader)
+{
+    message->base.length = packet->header.bytes;
+    message->moved = 0;
+    if (packet->header.kind == WHOLE) {
+        read_data(link, message, packet, reader);
+        return true;
+    }
+    answer_offer(link, message, packet->handshake);
+    if (reader)
+        nbc_ring_consume(reader);
+    return false;
+}
+
+typedef struct {
+    pid_t pid;
+    struct iovec into, from;
+    bool succeeded;
+} remote_read;
+
+static void read_remote(void *arg)
+{
+    remote_read *r = arg;
+
+    r->succeeded =
+        r->pid && process_vm_readv(r->pid, &r->into, 1, &r->from, 1, 0) == (ssize_t)r->into.iov_len;
+}
+
+/* If the kernel refuses, fragments take over, for this message and all later ones. */
+bool nbc_link_pull(nbc_link *link)
+{
+    nbc_link_message *message = link->pulling;
+
+    if (!message)
+        return false;
+
+    const size_t bytes = (size_t)nbc_min(PULL_SLICE, message->wanted - message->moved);
+    remote_read read = {link->pid,
+                        {nbc_address(message->base.data) + message->moved, bytes},
+                        {(void *)(uintptr_t)(message->source + (uint64_t)message->moved), bytes}};
+
+    DL_DELETE(link->pulling, message);
+    run_unlocked(link, read_remote, &read);
+
+    const bool pulled = read.succeeded;
+
+    message->moved = pulled ? message->moved + (int64_t)bytes : 0;
+    if (!pulled)
+        link->pid = 0;
+    else if (message->moved == message->wanted)
+        note_arrival(link, message, true);
+    if (pulled && message->moved < message->wanted)
+        DL_APPEND(link->pulling, message);
+    else
+        announce(link, message, pulled ? RELEASE : ACCEPT);
+    return true;
+}
+
+static bool is_for(const nbc_packet *packet, uint64_t context, uint32_t tag)
+{
+    return packet->header.tag == tag && packet->header.address == context;
+}
+
+/* With no memory, the packet stays where it is and is tried again. */
+NBC_OUTLINED static bool set_aside(nbc_link *link, const nbc_packet *packet, nbc_reader *reader)
+{
+    const size_t bytes = packet_bytes(inline_bytes(&packet->header));
+    unexpected *kept = bytes <= sizeof *packet ? link->endpoint->spare_unexpected : NULL;
+    const int64_t room = nbc_max(sizeof *kept, (int64_t)(offsetof(unexpected, packet) + bytes));
+
+    if (kept)
+        LL_DELETE(link->endpoint->spare_unexpected, kept);
+    else if (!(kept = aligned_alloc(alignof(unexpected), (size_t)room)))
+        return false;
+    memcpy((char *)kept + offsetof(unexpected, packet), packet, bytes);
+    DL_APPEND(link->unexpected, kept);
+    count_unexpected(link, 1);
+    if (reader)
+        nbc_ring_consume(reader);
+    return true;
+}
+
+static inline bool read_opening(nbc_link *link, const nbc_packet *packet, nbc_reader *reader)
+{
+    nbc_link_message *message = link->posted;
+
+    while (message && !is_for(packet, message->context, (uint32_t)message->base.tag))
+        message = message->next;
+    if (!message)
+        return set_aside(link, packet, reader);
+    DL_DELETE(link->posted, message);
+    if (match(link, message, packet, reader))
+        finish(link, message);
+    return true;
+}
+
+NBC_OUTLINED static bool read_backlog(nbc_link *link, const nbc_packet *marker)
+{
+    return nbc_backlog_read(link, marker, read_opening);
+}
+
+NBC_OUTLINED static void read_fragment(nbc_link *link, const nbc_packet *packet)
+{
+    nbc_link_message *message = (nbc_link_message *)(uintptr_t)packet->header.address;
+
+    read_data(link, message, packet, &link->in);
+
+    if (message->moved < message->wanted)
+        return;
+    if (could_pull(link, message))
+        note_arrival(link, message, false);
+    finish(link, message);
+}
+
+NBC_OUTLINED static void read_answer(nbc_link *link, const nbc_packet *packet)
+{
+    nbc_link_message *message = (nbc_link_message *)(uintptr_t)packet->handshake.sender;
+    const bool accepted = packet->header.kind == ACCEPT;
+
+    message->partner = packet->handshake.receiver;
+    message->wanted = packet->header.bytes;
+    message->moved = 0;
+    nbc_ring_consume(&link->in);
+    if (accepted)
+        DL_APPEND(link->streaming, message);
+    else
+        finish(link, message);
+}
+
+/* Unless it is `probing`, it stops when nothing is open: what stays on the ring costs no copy. */
+static inline bool read_ring(nbc_link *link, bool probing)
+{
+    int read = 0;
+
+    for (const nbc_packet *packet;
+         read < NBC_RING_PACKETS && (link->open || probing) && (packet = nbc_ring_peek(&link->in));
+         read++) {
+        const uint8_t kind = packet->header.kind;
+
+        if (kind == FRAGMENT) {
+            read_fragment(link, packet);
+            return true; /* so that our own fragments keep pace */
+        }
+        if (kind == ACCEPT || kind == RELEASE)
+            read_answer(link, packet);
+        else if (!(kind == BACKLOG ? read_backlog(link, packet)
+                                   : read_opening(link, packet, &link->in)))
+            break;
+    }
+    return read > 0;
+}
+
+bool nbc_link_read(nbc_link *link)
+{
+    return read_ring(link, false);
+}
+
+static inline unexpected *find_unexpected(const nbc_link *link, uint64_t context, uint32_t tag)
+{
+    unexpected *early = link->unexpected;
+
+    while (early && !is_for(&early->packet, context, tag))
+        early = early->next;
+    return early;
+}
+
+bool nbc_link_probe(nbc_link *link, uint64_t context, uint32_t tag)
+{
+    if (!link->open) /* or a packet might be matched, which may be read unlocked */
+        read_ring(link, true);
+    return find_unexpected(link, context, tag);
+}
+
+bool nbc_link_recv(nbc_link *link, nbc_link_message *message)
+{
+    unexpected *early = find_unexpected(link, message->context, (uint32_t)message->base.tag);
+    bool finished = false;
+
+    /* If the message is next on the ring, the receive need never be queued. */
+    const nbc_packet *next = early || link->posted ? NULL : nbc_ring_peek(&link->in);
+
+    if (next && opens_message(next->header.kind) &&
+        is_for(next, message->context, (uint32_t)message->base.tag)) {
+        finished = match(link, message, next, &link->in);
+    } else if (early) {
+        DL_DELETE(link->unexpected, early);
+        finished = match(link, message, &early->packet, NULL);
+        release_unexpected(link, early);
+    } else {
+        DL_APPEND(link->posted, message);
+    }
+    if (!finished)
+        hold(link);
+    return finished;
+}

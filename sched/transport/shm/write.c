@@ -1,0 +1,272 @@
+/* The writing half of a link. */
+#include "sched/clock.h"
+#include "sched/transport/shm/protocol.h"
+
+enum {
+    STREAM_DEPTH = 4,                 /* fragments in flight to one peer */
+    PATIENCE = 100 * NBC_MICROSECOND, /* a reader that leaves a ring full for so long is away */
+};
+
+typedef struct {
+    char *cell;
+    const nbc_place *from;
+    int64_t bytes;
+} cell_write;
+
+static void fill_cell(void *arg)
+{
+    const cell_write *w = arg;
+
+    if (w->from->slot.layout)
+        nbc_pack(w->cell, *w->from, w->bytes);
+    else
+        nbc_kernels->copy(w->cell, nbc_address(*w->from), (size_t)w->bytes);
+}
+
+NBC_OUTLINED static void write_cell(nbc_link *link, int cell, nbc_place from, int64_t bytes)
+{
+    link->writing = true;
+    run_unlocked(link, fill_cell,
+                 &(cell_write){nbc_cell(link->endpoint->segment, cell), &from, bytes});
+    link->writing = false;
+}
+
+/* Programs repeat themselves, so the room for another message like this one is claimed now. */
+static void expect_another(const nbc_link *link, nbc_header header)
+{
+    nbc_segment *segment = link->endpoint->segment;
+    const int cell = link->endpoint->next_small_cell;
+
+    if (header.cell == NBC_NO_CELL) {
+        nbc_claim_lines(link->out.ring->packets[link->out.written % NBC_RING_PACKETS].inlined,
+                        header.bytes);
+    } else {
+        nbc_claim_lines(&segment->busy[cell], 1);
+        nbc_claim_lines(nbc_cell(segment, cell), header.bytes);
+    }
+}
+
+/* The header goes last: the reader spins on its line, and would take it back between stores. */
+static inline void write_data(nbc_link *link, nbc_packet *packet, nbc_header header, nbc_place from)
+{
+    char *inlined = header.bytes <= NBC_TINY_BYTES ? packet->tiny : packet->inlined;
+
+    if (header.cell != NBC_NO_CELL)
+        write_cell(link, header.cell, from, header.bytes);
+    else if (from.slot.layout)
+        nbc_pack(inlined, from, header.bytes);
+    else
+        copy_inline(inlined, nbc_address(from), header.bytes);
+    packet->header = header;
+    nbc_ring_publish(&link->out, packet);
+    if (header.kind == WHOLE && header.bytes > NBC_TINY_BYTES)
+        expect_another(link, header);
+}
+
+static nbc_header header_of(const nbc_link_message *message, uint8_t kind, int cell)
+{
+    return (nbc_header){kind, (int16_t)cell, (uint32_t)message->base.tag,
+                        (uint32_t)(opens_message(kind) ? message->base.bytes : message->wanted),
+                        .address = message->context};
+}
+
+static nbc_handshake handshake_of(const nbc_link_message *message, uint8_t kind)
+{
+    const uint64_t me = (uintptr_t)message;
+    const uint64_t source =
+        message->base.data.slot.layout ? 0 : (uintptr_t)nbc_address(message->base.data);
+
+    return kind == OFFER ? (nbc_handshake){me, 0, source} : (nbc_handshake){message->partner, me};
+}
+
+static void write_handshake(nbc_link *link, nbc_packet *packet, const nbc_link_message *message,
+                            uint8_t kind)
+{
+    packet->handshake = handshake_of(message, kind);
+    packet->header = header_of(message, kind, NBC_NO_CELL);
+    nbc_ring_publish(&link->out, packet);
+}
+
+/* Cells are taken in turn, which leaves the reader the longest time to give one back. */
+static int take_small_cell(nbc_endpoint *endpoint)
+{
+    const int cell =
+        nbc_cell_take(endpoint->segment, 0, NBC_SMALL_CELLS, endpoint->next_small_cell);
+
+    endpoint->next_small_cell = (cell + 1) % NBC_SMALL_CELLS;
+
+    return cell;
+}
+
+typedef enum {
+    UNWRITTEN,
+    WRITTEN, /* and the message waits for its peer */
+    FINISHED,
+} outcome;
+
+static inline bool may_go_whole(nbc_link *link, const nbc_link_message *message, int64_t most_bytes)
+{
+    if (link->out.unmatched + link->backlog_out.records >= NBC_EAGER_MESSAGES)
+        nbc_ring_refresh(&link->out);
+    return message->base.bytes <= most_bytes && !message->base.synchronous &&
+           link->out.unmatched + link->backlog_out.records < NBC_EAGER_MESSAGES;
+}
+
+NBC_COLD static outcome write_to_backlog(nbc_link *link, const nbc_link_message *message)
+{
+    const uint8_t kind = may_go_whole(link, message, NBC_EAGER_BYTES) ? WHOLE : OFFER;
+
+    if (!nbc_backlog_append(link, header_of(message, kind, NBC_NO_CELL),
+                            handshake_of(message, kind), message->base.data))
+        return UNWRITTEN;
+    return kind == WHOLE ? FINISHED : WRITTEN;
+}
+
+/* A sender that is ahead of this reader stays ahead when its cells run out. */
+NBC_COLD static outcome write_without_cell(nbc_link *link, const nbc_link_message *message)
+{
+    nbc_ring_refresh(&link->out);
+    return message->base.bytes <= NBC_EAGER_BYTES &&
+                   (link->out.written != link->out.consumed || link->out.unmatched)
+               ? write_to_backlog(link, message)
+               : UNWRITTEN;
+}
+
+/* Writes a send's first packet. */
+static inline outcome write_opening(nbc_link *link, nbc_packet *packet, nbc_link_message *message)
+{
+    if (may_go_whole(link, message, NBC_SMALL_CELL_BYTES)) {
+        const bool needs_cell = message->base.bytes > NBC_INLINE_BYTES;
+        const int cell = needs_cell ? take_small_cell(link->endpoint) : NBC_NO_CELL;
+
+        if (!needs_cell || cell != NBC_NO_CELL) {
+            write_data(link, packet, header_of(message, WHOLE, cell), message->base.data);
+            return FINISHED;
+        }
+
+        const outcome written = write_without_cell(link, message);
+
+        if (written)
+            return written;
+    }
+    write_handshake(link, packet, message, OFFER);
+    return WRITTEN;
+}
+
+/* A reader that is only slower than we are is waited for, since the ring is the faster way. */
+static bool reader_is_away(nbc_link *link)
+{
+    const int64_t now = nbc_now();
+
+    if (!link->full_since || link->full_at != link->out.consumed) {
+        link->full_at = link->out.consumed;
+        link->full_since = now;
+    }
+    return now - link->full_since >= PATIENCE;
+}
+
+/* For a message that is off the queue, as another thread may enter. */
+static outcome write_owed(nbc_link *link, nbc_link_message *message)
+{
+    nbc_packet *packet = nbc_ring_vacancy(&link->out, RING_DEPTH);
+    const bool opens = message->owes == WHOLE;
+
+    if (opens && (nbc_backlog_is_open(link) || (!packet && reader_is_away(link))))
+        return write_to_backlog(link, message);
+    if (!packet)
+        return UNWRITTEN;
+    if (opens)
+        return write_opening(link, packet, message);
+    write_handshake(link, packet, message, message->owes);
+    return message->owes == RELEASE ? FINISHED : WRITTEN;
+}
+
+bool nbc_link_announce(nbc_link *link)
+{
+    int written = 0;
+
+    for (; written < NBC_RING_PACKETS && link->announcing && !link->writing; written++) {
+        nbc_link_message *message = link->announcing;
+
+        DL_DELETE(link->announcing, message);
+
+        const outcome result = write_owed(link, message);
+
+        if (result == UNWRITTEN) {
+            DL_PREPEND(link->announcing, message);
+            break;
+        }
+        if (result == FINISHED)
+            finish(link, message);
+    }
+    return written > 0;
+}
+
+/* Fragments are small enough for even a modest message to keep both cores busy at once. */
+static int64_t fragment_bytes(const nbc_link_message *message)
+{
+    const int64_t share = nbc_round_up(message->wanted / 4, 4 * (int64_t)KIB);
+
+    return nbc_min(NBC_LARGE_CELL_BYTES, nbc_max(share, 4 * (int64_t)KIB));
+}
+
+/* Long messages take turns, a fragment at a time. */
+bool nbc_link_stream(nbc_link *link)
+{
+    int written = 0;
+
+    for (nbc_packet *packet; written < STREAM_DEPTH && link->streaming && !link->writing &&
+                             (packet = nbc_ring_vacancy(&link->out, STREAM_DEPTH));
+         written++) {
+        nbc_link_message *message = link->streaming;
+        const int cell =
+            nbc_cell_take(link->endpoint->segment, NBC_SMALL_CELLS, NBC_LARGE_CELLS, 0);
+        const int64_t bytes =
+            nbc_min(message->wanted - message->moved,
+                    cell == NBC_NO_CELL ? NBC_INLINE_BYTES : fragment_bytes(message));
+
+        DL_DELETE(link->streaming, message);
+        write_data(link, packet,
+                   (nbc_header){FRAGMENT, (int16_t)cell, 0, (uint32_t)bytes,
+                                (uint32_t)message->moved, message->partner},
+                   nbc_place_after(message->base.data, message->moved));
+        message->moved += bytes;
+        if (message->moved == message->wanted)
+            finish(link, message);
+        else
+            DL_APPEND(link->streaming, message);
+    }
+    return written > 0;
+}
+
+/* The packet for a new message, if none is queued before it. */
+static inline nbc_packet *next_opening(nbc_link *link)
+{
+    return link->announcing || link->writing || link->backlog_out.records
+               ? NULL
+               : nbc_ring_vacancy(&link->out, RING_DEPTH);
+}
+
+bool nbc_link_send_inline(nbc_link *link, uint64_t context, uint32_t tag, const nbc_place *data,
+                          int64_t bytes)
+{
+    nbc_packet *packet = bytes <= NBC_INLINE_BYTES ? next_opening(link) : NULL;
+
+    if (!packet || link->out.unmatched >= NBC_EAGER_MESSAGES)
+        return false;
+    write_data(link, packet,
+               (nbc_header){WHOLE, NBC_NO_CELL, tag, (uint32_t)bytes, .address = context}, *data);
+    return true;
+}
+
+bool nbc_link_send(nbc_link *link, nbc_link_message *message)
+{
+    nbc_packet *packet = next_opening(link);
+
+    if (packet && write_opening(link, packet, message) == FINISHED)
+        return true;
+    if (!packet)
+        announce(link, message, WHOLE);
+    hold(link);
+    return false;
+}
