@@ -204,3 +204,4 @@ EXTRA_DIST = LICENSE README.md quickstart docs $(cmake_DATA:=.in) fortran/module
 
 include examples/examples.am
 include test/tests.am
+include docs/docs.am
