@@ -34,7 +34,7 @@ static inline int collect(NBC_Handle *handle, MPI_Status *status)
     nbc_op *op = active(*handle);
     const int result = op ? nbc_op_collect(op) : NBC_OK;
 
-    if (!nbc_op_of(engine, *handle))
+    if (op ? op->handle != *handle : !nbc_op_of(engine, *handle))
         *handle = NBC_REQUEST_NULL;
     set_status(status, result);
     return result;
@@ -81,7 +81,7 @@ static inline void wait_for_all(int count, const NBC_Handle handles[])
         for (int i = 0; i < count; i++)
             for (; is_pending(handles[i]); passed = true)
                 nbc_wait_step(engine, &backoff, NBC_FROM_CALLER);
-        passed = passed || (first && advance_others());
+        passed = passed ? count > 1 : first && advance_others();
     }
 }
 

@@ -127,7 +127,7 @@ static void start_up(int level)
     /* Sessions may differ in their level. */
     if (!engine->sessions &&
         (level != MPI_THREAD_MULTIPLE || nbc_process.rescue.level_raised || nbc_mpi.simulated))
-        engine->lock.is_mutex = false;
+        nbc_engine_set_lock(engine, NBC_LOCK_FLAG);
     getentropy(&env->identity, sizeof env->identity);
     env->use_shared_memory = nbc_settings[NBC_SET_SHM] && !nbc_mpi.simulated;
     env->use_single_copy = nbc_settings[NBC_SET_SINGLE_COPY];

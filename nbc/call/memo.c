@@ -51,7 +51,8 @@ static inline bool reuse(const nbc_memo_entry *m, const nbc_call *call, nbc_op *
         !reuse_side(&m->sides[NBC_RECV], &call->recv, op->slots + 1 + m->sides[NBC_SEND].nslots))
         return false;
     op->sched = nbc_cache_redeem(&op->engine->cache, m->ticket);
-    op->reducer = m->reducer;
+    op->reducer.kernel = m->kernel;
+    op->reducer.unit = m->unit;
     return op->sched;
 }
 
@@ -91,7 +92,8 @@ NBC_OUTLINED static int describe_and_remember(nbc_op *op, const nbc_call *call,
         return result;
 
     nbc_memo_entry m = {op->comm->epoch, {0},        call->collective, call->root,
-                        call->direction, call->disp, call->op,         op->reducer};
+                        call->direction, call->disp, call->op,         op->reducer.kernel,
+                        op->reducer.unit};
 
     if (!remember_side(&m.sides[NBC_SEND], op->shape, NBC_SEND, call) ||
         !remember_side(&m.sides[NBC_RECV], op->shape, NBC_RECV, call) ||

@@ -24,7 +24,8 @@ typedef struct {
     nbc_collective_id collective;
     int root, direction, disp;
     MPI_Op op;
-    nbc_reducer reducer;
+    nbc_kernel *kernel; /* all that a predefined op needs of its reducer */
+    int64_t unit;
     nbc_memo_side sides[2];
 } nbc_memo_entry;
 

@@ -93,7 +93,9 @@ bool nbc_rescue_start(nbc_rescue_thread *t, nbc_engine *engine)
         return true;
     sem_init(&t->wakeup, 0, 0);
     t->engine = engine;
-    engine->lock.flag_is_shared = true;
+    if (!nbc_has_threads(engine))
+        nbc_engine_set_lock(engine, NBC_LOCK_SHARED_FLAG);
+    engine->worker.env.limits_threads = true;
     engine->thread = (nbc_driver){wake, t};
     t->started = nbc_thread_create(&t->thread, "nbc-rescue", rescue, t) == 0;
     return t->started;

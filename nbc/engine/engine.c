@@ -12,6 +12,22 @@ static void run_unlocked(nbc_env *env, void (*work)(void *arg), void *arg)
     nbc_engine_lock(engine);
 }
 
+/* Every test of an MPI request comes here, so the commonest lock has a shorter way. */
+static void run_without_flag(nbc_env *env, void (*work)(void *arg), void *arg)
+{
+    atomic_bool *flag = &NBC_OWNER(env, nbc_engine, worker.env)->lock.flag;
+
+    atomic_store_explicit(flag, false, memory_order_relaxed);
+    work(arg);
+    atomic_store_explicit(flag, true, memory_order_relaxed);
+}
+
+void nbc_engine_set_lock(nbc_engine *engine, nbc_lock_kind kind)
+{
+    engine->lock.kind = kind;
+    engine->worker.env.run_unlocked = kind == NBC_LOCK_FLAG ? run_without_flag : run_unlocked;
+}
+
 /* This may be inside one of our own MPI calls. Then whoever enters next sees to it. */
 static void on_comm_freed(nbc_comms *comms)
 {
@@ -26,8 +42,7 @@ static void on_comm_freed(nbc_comms *comms)
 void nbc_engine_init(nbc_engine *engine)
 {
     pthread_mutex_init(&engine->lock.mutex, NULL);
-    engine->lock.is_mutex = true;
-    engine->worker.env.run_unlocked = run_unlocked;
+    nbc_engine_set_lock(engine, NBC_LOCK_MUTEX);
     engine->comms =
         (nbc_comms){.keyval = MPI_KEYVAL_INVALID, .worker = &engine->worker, on_comm_freed};
 }

@@ -63,6 +63,9 @@ typedef struct nbc_engine {
 /* For one that is all zero. It needs neither the lock nor MPI. Its lock is a mutex at first. */
 void nbc_engine_init(nbc_engine *engine);
 
+/* Only while no thread can hold the lock. */
+void nbc_engine_set_lock(nbc_engine *engine, nbc_lock_kind kind);
+
 /* Frees what the engine holds of MPI's, communicators first. It is made again on demand. */
 void nbc_engine_release_mpi(nbc_engine *engine);
 
@@ -112,7 +115,7 @@ void nbc_engine_await(nbc_engine *engine, pthread_cond_t *condition);
 /* Whether several of the program's threads may call at once. */
 static inline bool nbc_has_threads(const nbc_engine *engine)
 {
-    return engine->lock.is_mutex;
+    return engine->lock.kind == NBC_LOCK_MUTEX;
 }
 
 /* For entry points that cannot work without MPI. */

@@ -10,8 +10,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+typedef enum { NBC_LOCK_FLAG, NBC_LOCK_SHARED_FLAG, NBC_LOCK_MUTEX } nbc_lock_kind;
+
 typedef struct {
-    bool is_mutex, flag_is_shared; /* both change only while no second thread can hold the lock */
+    nbc_lock_kind kind;
     atomic_bool flag;
     atomic_int waiting; /* for the flag */
     pthread_mutex_t mutex;
@@ -19,10 +21,10 @@ typedef struct {
 
 static inline void nbc_lock_take(nbc_lock *lock)
 {
-    if (lock->is_mutex) {
-        pthread_mutex_lock(&lock->mutex);
-    } else if (!lock->flag_is_shared) {
+    if (lock->kind == NBC_LOCK_FLAG) {
         atomic_store_explicit(&lock->flag, true, memory_order_relaxed);
+    } else if (lock->kind == NBC_LOCK_MUTEX) {
+        pthread_mutex_lock(&lock->mutex);
     } else if (atomic_exchange_explicit(&lock->flag, true, memory_order_acquire)) {
         /* The holder does a slice of work at most, and may share our core. */
         for (lock->waiting++; atomic_exchange(&lock->flag, true);)
@@ -33,7 +35,7 @@ static inline void nbc_lock_take(nbc_lock *lock)
 
 static inline void nbc_lock_drop(nbc_lock *lock)
 {
-    if (lock->is_mutex)
+    if (lock->kind == NBC_LOCK_MUTEX)
         pthread_mutex_unlock(&lock->mutex);
     else /* pairs with the exchanges above and below */
         atomic_store_explicit(&lock->flag, false, memory_order_release);
@@ -41,8 +43,8 @@ static inline void nbc_lock_drop(nbc_lock *lock)
 
 static inline bool nbc_lock_try(nbc_lock *lock)
 {
-    return lock->is_mutex ? pthread_mutex_trylock(&lock->mutex) == 0
-                          : !lock->waiting && !atomic_exchange(&lock->flag, true);
+    return lock->kind == NBC_LOCK_MUTEX ? pthread_mutex_trylock(&lock->mutex) == 0
+                                        : !lock->waiting && !atomic_exchange(&lock->flag, true);
 }
 
 #endif

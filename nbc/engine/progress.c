@@ -91,9 +91,11 @@ bool nbc_background_pass(nbc_engine *engine)
 
 void nbc_advance_mpi(const nbc_engine *engine)
 {
-    nbc_advancing_mpi = true;
+    if (NBC_MPI_HAS_HOOK)
+        nbc_advancing_mpi = true;
     nbc_mpi_progress_poll(&engine->mpi_progress);
-    nbc_advancing_mpi = false;
+    if (NBC_MPI_HAS_HOOK)
+        nbc_advancing_mpi = false;
 }
 
 /* A peer may be held up by the program's own messages, which only MPI calls advance. */

@@ -38,7 +38,7 @@ void nbc_advance_mpi(const nbc_engine *engine);
 /* The same for a caller that holds the lock, which is let go meanwhile. */
 NBC_OUTLINED void nbc_give_mpi_a_turn(nbc_engine *engine);
 
-/* Whether this thread is inside either. */
+/* Whether this thread is inside either, for the hook that MPI may call from there. */
 extern _Thread_local bool nbc_advancing_mpi;
 
 #endif

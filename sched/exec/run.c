@@ -7,28 +7,6 @@
 
 enum { SHORT_BYTES = 4 * KIB };
 
-static inline nbc_outcome do_transfer(nbc_run *run, const nbc_step *step, int64_t *budget)
-{
-    const nbc_path *path = &run->route->paths[step->peer];
-
-    if (path->ops->calls_mpi && nbc_forbidden.mpi)
-        return NBC_STEP_POLL;
-    if (!run->plain && step->kind == NBC_STEP_SEND && run->slots[step->a.slot].layout) {
-        if (*budget <= 0)
-            return NBC_STEP_AGAIN;
-        *budget -= step->a.bytes; /* for its packing */
-    }
-
-    const nbc_outcome outcome =
-        step->kind == NBC_STEP_SEND ? nbc_send_step(run, step) : nbc_recv_step(run, step);
-
-    if (outcome == NBC_STEP_DONE) {
-        run->worker->shared_messages += path->is_shared_memory & run->counted;
-        nbc_announce(run->observers, NBC_TRANSFER_ISSUED, run);
-    }
-    return outcome;
-}
-
 /* Most local steps are short and on plain bytes, and deserve a short way. */
 static inline bool do_plain_local(const nbc_run *run, const nbc_step *step)
 {
@@ -56,6 +34,8 @@ static inline nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
     if (outcome != NBC_STEP_DONE || run->nawaited > 0)
         return outcome == NBC_STEP_DONE ? NBC_STEP_SLEEP : outcome;
     run->issued = run->tested = 0;
+    if (!run->observers)
+        return NBC_STEP_DONE;
     nbc_announce(run->observers, NBC_ROUND_ENDS, run);
     if (step + 1 < run->end)
         nbc_announce(run->observers, NBC_ROUND_BEGINS, run);
@@ -64,10 +44,12 @@ static inline nbc_outcome do_barrier(nbc_run *run, const nbc_step *step)
 
 static inline nbc_outcome do_step(nbc_run *run, const nbc_step *step, int64_t *budget)
 {
+    if (step->kind == NBC_STEP_SEND)
+        return nbc_send_step(run, step, budget);
+    if (step->kind == NBC_STEP_RECV)
+        return nbc_recv_step(run, step);
     if (step->kind == NBC_STEP_BARRIER)
         return do_barrier(run, step);
-    if (nbc_is_transfer(step))
-        return do_transfer(run, step, budget);
     if (step->fused && run->fold && run->route->paths[step[-step->fused].peer].ops->folds)
         return NBC_STEP_DONE;
     if (*budget <= 0)
@@ -123,8 +105,7 @@ nbc_fault nbc_run_reserve(nbc_run *run)
 {
     const nbc_sched *sched = run->sched;
     nbc_worker *worker = run->worker;
-    const size_t scratch_at = ((size_t)sched->width * sizeof(nbc_transfer) + NBC_CACHE_LINE - 1) &
-                              -(size_t)NBC_CACHE_LINE;
+    const size_t scratch_at = (size_t)sched->width * sizeof(nbc_transfer);
     const size_t bytes = scratch_at + (size_t)(sched->scratch_bytes + run->workspace_bytes);
     char *memory =
         bytes <= sizeof run->own ? run->own.bytes : nbc_pool_take(&worker->env.pool, bytes);
@@ -170,7 +151,7 @@ bool nbc_worker_progress(nbc_worker *worker)
 {
     bool moved = false;
 
-    for (nbc_transport *t = worker->transports; t; t = t->next)
+    for (nbc_transport *t = worker->transports; worker->nawaited && t; t = t->next)
         moved |= t->ops->progress && t->ops->progress(t);
     for (int turns = worker->nready; turns > 0 && worker->ready; turns--) {
         nbc_run *run = worker->ready;

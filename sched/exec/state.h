@@ -42,6 +42,7 @@ typedef struct {
     bool has_other_memory; /* than the host's */
     nbc_run *ready;
     int nready;
+    int nawaited;             /* transfers that will call `done` */
     nbc_traffic traffic;      /* of all runs that have finished */
     uint64_t shared_messages; /* that went through shared memory */
     nbc_env env;
@@ -49,8 +50,9 @@ typedef struct {
 
 /* A send or a receive of the current round. */
 typedef struct {
-    nbc_run *run;
+    alignas(NBC_CACHE_LINE) nbc_run *run;
     const nbc_step *step;
+    const nbc_transport_ops *ops;
     char *staging; /* packed data in host memory, if the transport cannot use the buffer itself */
     bool open;     /* the transport has not finished it */
     bool polled;   /* the barrier must test it, or see to its staging */

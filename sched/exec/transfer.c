@@ -37,6 +37,7 @@ NBC_FLATTENED static void on_done(nbc_message *message)
     nbc_run *run = transfer->run;
 
     close_transfer(transfer);
+    run->worker->nawaited--;
     if (--run->nawaited == 0 && run->asleep) {
         run->asleep = false;
         nbc_run_enqueue(run);
@@ -53,6 +54,14 @@ NBC_COLD static nbc_outcome retry(nbc_run *run, const nbc_step *step, nbc_fault 
     run->retried = step;
     run->lost_message |= !first;
     return first ? NBC_STEP_AGAIN : NBC_STEP_DONE;
+}
+
+static inline nbc_outcome issued(nbc_run *run, const nbc_path *path)
+{
+    if (path->is_shared_memory && run->counted)
+        run->worker->shared_messages++;
+    nbc_announce(run->observers, NBC_TRANSFER_ISSUED, run);
+    return NBC_STEP_DONE;
 }
 
 /* For a transfer whose `staging`, and whose message's `data`, `bytes` and `fold`, are set. */
@@ -75,20 +84,23 @@ static inline nbc_outcome issue(nbc_run *run, const nbc_step *step, nbc_transfer
 
     const nbc_issue_status status = start(path, m);
 
+    if (status == NBC_COMPLETED)
+        close_transfer(transfer);
+    if (status == NBC_COMPLETED && !transfer->staging)
+        return issued(run, path);
     if (status == NBC_NOT_ISSUED)
         return retry(run, step, m->fault, m->error);
-    if (status == NBC_COMPLETED) {
-        close_transfer(transfer);
-        if (!transfer->staging)
-            return NBC_STEP_DONE;
-    } else {
-        transfer->open = true;
-        run->nawaited += !path->ops->test;
-    }
-    transfer->polled = transfer->staging || path->ops->test;
-    run->npolled += transfer->polled;
+    transfer->ops = path->ops;
+    transfer->open = status == NBC_IN_PROGRESS;
+    transfer->polled = true;
     run->issued++;
-    return NBC_STEP_DONE;
+    if (transfer->open && !path->ops->test) {
+        run->nawaited++;
+        run->worker->nawaited++;
+        transfer->polled = transfer->staging;
+    }
+    run->npolled += transfer->polled;
+    return issued(run, path);
 }
 
 static inline bool needs_staging(const nbc_run *run, const nbc_path *path, nbc_span span)
@@ -126,18 +138,25 @@ NBC_OUTLINED static nbc_outcome send_indirectly(nbc_run *run, const nbc_step *st
     return issue(run, step, transfer, path, path->ops->send);
 }
 
-nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step)
+nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step, int64_t *budget)
 {
     nbc_path *path = &run->route->paths[step->peer];
     nbc_transfer *transfer = &run->transfers[run->issued];
     nbc_message *m = &transfer->message;
 
+    if (!nbc_may_use(&run->worker->env, path->ops))
+        return NBC_STEP_POLL;
+    if (!run->plain && run->slots[step->a.slot].layout) {
+        if (*budget <= 0)
+            return NBC_STEP_AGAIN;
+        *budget -= step->a.bytes;
+    }
     if (run->fault || needs_staging(run, path, step->a))
         return send_indirectly(run, step, path);
     m->data = nbc_run_place(run, step->a);
     if (path->ops->inject && !step->synchronous &&
         path->ops->inject(path, run->route->context, run->tag, &m->data, step->a.bytes))
-        return NBC_STEP_DONE;
+        return issued(run, path);
     m->bytes = step->a.bytes;
     transfer->staging = NULL;
     return issue(run, step, transfer, path, path->ops->send);
@@ -149,6 +168,8 @@ nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step)
     nbc_transfer *transfer = &run->transfers[run->issued];
     nbc_message *m = &transfer->message;
 
+    if (!nbc_may_use(&run->worker->env, path->ops))
+        return NBC_STEP_POLL;
     transfer->staging = NULL;
     m->bytes = step->out.bytes;
     m->fold = step->fused && path->ops->folds ? run->fold : NULL;
@@ -167,11 +188,6 @@ nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step)
         return retry(run, step, NBC_FAULT_MEMORY, 0);
     }
     return issue(run, step, transfer, path, path->ops->recv);
-}
-
-static inline const nbc_transport_ops *ops_of(const nbc_transfer *transfer)
-{
-    return transfer->run->route->paths[transfer->step->peer].ops;
 }
 
 /* Unpacks a receive, and gives the staging back. `budget` bounds the work of one turn. */
@@ -200,12 +216,12 @@ nbc_outcome nbc_poll_transfers(nbc_run *run)
 {
     for (int64_t budget = NBC_SLICE_BYTES; run->npolled > 0; run->tested++) {
         nbc_transfer *transfer = &run->transfers[run->tested];
-        const nbc_transport_ops *ops = ops_of(transfer);
+        const nbc_transport_ops *ops = transfer->ops;
 
         if (!transfer->polled)
             continue;
         if (transfer->open) {
-            if (!ops->test || (ops->calls_mpi && nbc_forbidden.mpi) ||
+            if (!ops->test || !nbc_may_use(&run->worker->env, ops) ||
                 !ops->test(&transfer->message))
                 return NBC_STEP_POLL;
             close_transfer(transfer);
@@ -222,8 +238,8 @@ nbc_outcome nbc_poll_transfers(nbc_run *run)
 
 bool nbc_transfer_is_pending(const nbc_transfer *transfer)
 {
-    const nbc_transport_ops *ops = ops_of(transfer);
+    const nbc_transport_ops *ops = transfer->ops;
 
-    return transfer->open && (!ops->has_ended || (ops->calls_mpi && nbc_forbidden.mpi) ||
+    return transfer->open && (!ops->has_ended || !nbc_may_use(&transfer->run->worker->env, ops) ||
                               !ops->has_ended(&transfer->message));
 }

@@ -4,7 +4,8 @@
 
 #include "sched/exec/state.h"
 
-nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step);
+/* Packing is charged to the turn's `budget`. */
+nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step, int64_t *budget);
 nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step);
 
 /* Is NBC_STEP_DONE once none of the round's transfers is left to poll. */

@@ -49,6 +49,11 @@ void nbc_mpi_identify(void)
     nbc_mpi = nbc_mpi_quirks_of(version);
 }
 
+bool nbc_mpi_is_forbidden(void)
+{
+    return nbc_forbidden.mpi;
+}
+
 bool nbc_mpi_is_running(void)
 {
     int initialized = 0, finalized = 1;
@@ -106,14 +111,22 @@ int nbc_mpi_progress_open(nbc_mpi_progress *progress, bool in_session, MPI_Comm 
     return error;
 }
 
+NBC_COLD static void let_simulated_time_pass(void)
+{
+    int rank = 0;
+
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    PMPI_Iprobe(rank, INT16_MAX, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 void nbc_mpi_progress_poll(const nbc_mpi_progress *progress)
 {
-    int flag, rank;
+    int flag;
 
-    if (progress->is_open && !nbc_mpi.simulated)
+    if (nbc_mpi.simulated)
+        let_simulated_time_pass();
+    else
         PMPI_Request_get_status(progress->request, &flag, MPI_STATUS_IGNORE);
-    else if (progress->is_open && !PMPI_Comm_rank(MPI_COMM_WORLD, &rank)) /* lets time go by */
-        PMPI_Iprobe(rank, INT16_MAX, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
 }
 
 void nbc_mpi_progress_close(nbc_mpi_progress *progress)

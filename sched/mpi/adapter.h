@@ -48,6 +48,8 @@ typedef struct {
 
 extern _Thread_local nbc_thread_limits nbc_forbidden;
 
+NBC_OUTLINED bool nbc_mpi_is_forbidden(void);
+
 /* Between MPI_Init and MPI_Finalize. */
 bool nbc_mpi_is_running(void);
 
@@ -63,8 +65,9 @@ typedef struct {
 /* Returns MPI's result. In a session, it stays closed unless `comm` is fit for it. */
 int nbc_mpi_progress_open(nbc_mpi_progress *progress, bool in_session, MPI_Comm comm);
 
-/* Both do nothing while it is closed. A poll may run the program's callbacks. */
+/* For one that is open. It may run the program's callbacks. */
 void nbc_mpi_progress_poll(const nbc_mpi_progress *progress);
+
 void nbc_mpi_progress_close(nbc_mpi_progress *progress);
 
 /* The rest is inline, as libnbc-mpi needs it too. */

@@ -1,7 +1,5 @@
 #include "sched/transport/route.h"
 
-#include "sched/mpi/adapter.h"
-
 #include <assert.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -97,7 +95,7 @@ int nbc_route_probe(nbc_transport *transports, const nbc_route *route, int tag, 
     int sender = NBC_NOBODY;
 
     for (nbc_transport *t = transports; t && sender == NBC_NOBODY; t = t->next)
-        if (route->transports & t->bit && !(t->ops->calls_mpi && nbc_forbidden.mpi))
+        if (route->transports & t->bit && nbc_may_use(t->env, t->ops))
             sender = t->ops->probe(t, route, tag, error);
     return sender;
 }

@@ -9,6 +9,7 @@
 
 #include "sched/data/layout.h"
 #include "sched/memory/pool.h"
+#include "sched/mpi/adapter.h"
 #include "sched/sched.h"
 
 /* What the engine gives to the executor and the transports. */
@@ -18,6 +19,7 @@ typedef struct nbc_env {
     void (*run_unlocked)(struct nbc_env *env, void (*work)(void *arg), void *arg);
     uint64_t identity; /* random, and different in every process */
     bool use_shared_memory, use_single_copy;
+    bool limits_threads; /* some thread may have set nbc_forbidden */
     nbc_pool pool;
 } nbc_env;
 
@@ -94,7 +96,7 @@ static inline void nbc_route_serve(nbc_route *route, int peer, nbc_transport *tr
 
 /* ---- Messages ---- */
 
-enum { NBC_MESSAGE_ROOM = 224, NBC_FAILED = -1 };
+enum { NBC_MESSAGE_ROOM = 216, NBC_FAILED = -1 };
 
 /* A send or a receive. It lies at the start of NBC_MESSAGE_ROOM bytes, and the rest is the
  * transport's, for a struct that begins with this. */
@@ -152,7 +154,8 @@ struct nbc_transport_ops {
     nbc_issue_status (*recv)(nbc_path *path, nbc_message *message);
 
     /* A transport either has each message polled with `test` until it has ended, or does a bounded
-     * amount of work in `progress`, calls `done`, and returns whether anything moved. */
+     * amount of work in `progress`, which is called while a `done` is due and says whether it
+     * moved. */
     bool (*test)(nbc_message *message);
     bool (*progress)(nbc_transport *transport);
 
@@ -167,6 +170,12 @@ struct nbc_transport_ops {
     /* For a report: whether a message has ended without having been tested. */
     bool (*has_ended)(const nbc_message *message);
 };
+
+/* Reading a thread's own variable is a call in a shared library, so most programs are spared it. */
+static inline bool nbc_may_use(const nbc_env *env, const nbc_transport_ops *ops)
+{
+    return !(ops->calls_mpi && env->limits_threads && nbc_mpi_is_forbidden());
+}
 
 /* It ends with NULL. */
 extern const nbc_transport_ops *const nbc_transport_table[];

@@ -86,7 +86,7 @@ static size_t length_of(const nbc_envelope *envelope)
 
 typedef struct {
     MPI_Request request;
-    int *done, error;
+    int error, *done;
     MPI_Status *status;
 } request_test;
 
@@ -100,10 +100,11 @@ static void test_request(void *arg)
 /* The request is null meanwhile, for a stall report would ask after it. */
 int nbc_mpi_test_request(nbc_env *env, MPI_Request *request, int *done, MPI_Status *status)
 {
-    request_test t = {*request, done, .status = status};
-
     if (!nbc_mpi.test_runs_callbacks)
         return PMPI_Test(request, done, status);
+
+    request_test t = {*request, MPI_SUCCESS, done, status};
+
     *request = MPI_REQUEST_NULL;
     env->run_unlocked(env, test_request, &t);
     *request = t.request;

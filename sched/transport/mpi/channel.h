@@ -7,7 +7,6 @@
 #ifndef NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
 #define NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
 
-#include "sched/mpi/adapter.h"
 #include "sched/transport/transport.h"
 
 /* The owner's tags must stay below this many thirds of MPI's. */

@@ -91,9 +91,10 @@ NBC_FLATTENED static bool test(nbc_message *message)
     const int error = nbc_mpi_test_request(message->route->channel->env, &m->request, &done,
                                            m->receives ? &status : MPI_STATUS_IGNORE);
 
-    if (error || done)
-        nbc_mpi_ended(m, error, &status);
-    return error || done;
+    if (!error && !done)
+        return false;
+    nbc_mpi_ended(m, error, &status);
+    return true;
 }
 
 static bool has_ended(const nbc_message *message)
