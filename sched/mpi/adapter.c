@@ -8,15 +8,21 @@
 nbc_mpi_quirks nbc_mpi;
 _Thread_local nbc_thread_limits nbc_forbidden;
 
+#define LATEST_MPICH                                                                     \
+    {                                                                                    \
+        .idup_is_safe = true, .test_runs_callbacks = true, .free_needs_empty_comm = true \
+    }
+
 nbc_mpi_quirks nbc_mpi_quirks_of(const char *version)
 {
-    /* Releases are 100 * major + minor. Those derived from MPICH do not say from which release. */
+    /* Releases are 100 * major + minor. */
     static const struct {
         const char *prefix;
         long first, last;
         nbc_mpi_quirks quirks;
     } libraries[] = {
         {"MPICH Version:", 0, 400, {.idup_is_safe = true, .test_runs_callbacks = true}},
+        {"MPICH Version:", 401, LONG_MAX, LATEST_MPICH},
         {"Open MPI v", 0, LONG_MAX, {0}},
         {"SMPI Version", 0, LONG_MAX, {.simulated = true}},
     };
@@ -34,8 +40,8 @@ nbc_mpi_quirks nbc_mpi_quirks_of(const char *version)
         if (release >= libraries[i].first && release <= libraries[i].last)
             return libraries[i].quirks;
     }
-#ifdef MPICH
-    return (nbc_mpi_quirks){true, .test_runs_callbacks = true, .free_needs_empty_comm = true};
+#ifdef MPICH /* a library that is derived from it, and does not say from which release */
+    return (nbc_mpi_quirks)LATEST_MPICH;
 #else
     return (nbc_mpi_quirks){0};
 #endif

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* Returns whether the victim made as many calls. Counts the peers that got an error. */
-static bool fail_in_flight(scenario s, const char *function, int calls, int victim, int *alarmed)
+static bool fail_in_flight(scenario s, const char *function, int calls, int victim, int *poisoned)
 {
     NBC_Handle handle;
     exercise x;
@@ -28,7 +28,7 @@ static bool fail_in_flight(scenario s, const char *function, int calls, int vict
         exercise_verify(&x);
     exercise_close(&x);
     RUN(NBC_Iallreduce, MPI_IN_PLACE, totals, 2, MPI_INT, MPI_SUM, s.comm);
-    *alarmed += totals[1];
+    *poisoned += totals[1];
     return totals[0];
 }
 
@@ -39,7 +39,7 @@ TEST(no_wrong_result_and_no_hang, 4)
 
     OK(NBC_Comm_prepare(MPI_COMM_WORLD));
     for (nbc_collective_id id = 0; id < NBC_ID_neighbor_allgather; id++) {
-        int alarmed = 0;
+        int poisoned = 0;
 
         for (int turn = 0; turn < 2 * world_size; turn++) {
             const bool large = turn >= world_size;
@@ -51,10 +51,10 @@ TEST(no_wrong_result_and_no_hang, 4)
 
             for (int f = 0; f < NBC_COUNT(functions); f++)
                 for (int calls = 0;
-                     fail_in_flight(s, functions[f], calls, turn % world_size, &alarmed);)
+                     fail_in_flight(s, functions[f], calls, turn % world_size, &poisoned);)
                     calls++;
         }
-        EXPECT(alarmed > 0);
+        EXPECT(poisoned > 0);
     }
 }
 

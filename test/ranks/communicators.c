@@ -9,9 +9,13 @@
 #include <sched.h>
 #include <unistd.h>
 
-#ifdef MPICH
 TEST(a_first_call_waits_for_nobody, 2)
 {
+    if (NBC_IS_OPEN_MPI) {
+        test_skip("on Open MPI a first call waits for its set-up");
+        return;
+    }
+
     MPI_Comm comm = duplicate_world(NULL, NULL);
     NBC_Handle handle;
     int sum = world_rank;
@@ -25,7 +29,6 @@ TEST(a_first_call_waits_for_nobody, 2)
     EXPECT(sum == sum_of_ranks());
     MPI_Comm_free(&comm);
 }
-#endif
 
 /* Random pauses leave the other set-ups at every stage when that of the lone rank begins. */
 TEST(a_lone_rank_is_set_up_among_others, 2)

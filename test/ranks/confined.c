@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { ODD_RANK = 1 };
@@ -144,4 +145,42 @@ TEST(the_segment_is_private_nameless_and_bounded, 3)
     }
     closedir(descriptors);
     EXPECT(found == 1);
+}
+
+/* Whether the kernel lets this rank read the other's memory at all. */
+static bool may_read_peer(void)
+{
+    struct {
+        pid_t pid;
+        void *address;
+    } mine = {getpid(), &world_size}, all[2];
+    int size = 0;
+
+    RUN(NBC_Iallgather, &mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, MPI_COMM_WORLD);
+
+    int allowed =
+        syscall(SYS_process_vm_readv, all[!world_rank].pid, &(struct iovec){&size, sizeof size}, 1,
+                &(struct iovec){all[!world_rank].address, sizeof size}, 1, 0) > 0;
+
+    RUN(NBC_Iallreduce, MPI_IN_PLACE, &allowed, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    return allowed;
+}
+
+/* A receiver tries both ways within its first few messages, whichever is the faster. */
+TEST(a_long_message_is_copied_once, 2)
+{
+    enum { ITEMS = 16 * KIB, ITEM_BYTES = 16 };
+
+    EXPECT(world_size == 2);
+    if (!may_read_peer()) {
+        test_skip("the kernel refuses process_vm_readv");
+        return;
+    }
+    for (int turn = 0; turn < 8; turn++)
+        exercise_run((scenario){{NBC_ID_alltoall, world_size, .count = ITEMS}, MPI_COMM_WORLD},
+                     false);
+    if (setting_is("NBC_SINGLE_COPY", "0"))
+        EXPECT(remote_reads == 0);
+    else
+        EXPECT(remote_reads > 0 && remote_bytes == remote_reads * ITEMS * ITEM_BYTES);
 }

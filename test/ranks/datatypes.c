@@ -459,4 +459,6 @@ TEST(logicals_of_every_size_reduce, 2)
         EXPECT(memcmp(values, expected, sizeof values) == 0);
     }
 }
+#else
+SKIPPED_TEST(logicals_of_every_size_reduce, "this MPI has no MPI_LOGICAL8")
 #endif

@@ -185,6 +185,8 @@ static int64_t offset_of_omitted(const exercise *x, int omitted, int64_t other_w
     return coll->send.blocks == NBC_ONE_BLOCK ? x->block[NBC_RECV][0].start : 0;
 }
 
+uintptr_t exercise_address_bit;
+
 void exercise_open(exercise *x, scenario s)
 {
     const nbc_collective *coll = nbc_collectives[s.model.id];
@@ -208,8 +210,13 @@ void exercise_open(exercise *x, scenario s)
     x->words = nbc_max(starts[0] + words[0], starts[1] + words[1]) + MARGIN;
     x->memory = test_allocate((size_t)x->words, WORD);
     x->expected = test_allocate((size_t)x->words, WORD);
+
+    const uintptr_t bit =
+        model_hash((uint64_t)world_rank, (uint64_t)x->words) % 3 ? exercise_address_bit : 0;
+
     for (int side = 0; side < 2; side++) {
-        sides[side]->buf = x->blocks[side] ? x->memory + starts[side] : NULL;
+        sides[side]->buf =
+            x->blocks[side] ? (void *)((uintptr_t)(x->memory + starts[side]) | bit) : NULL;
         for (int i = 0; i < x->blocks[side]; i++)
             x->block[side][i].start += starts[side];
     }

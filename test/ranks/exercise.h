@@ -39,6 +39,9 @@ typedef struct {
     unsigned generation;
 } exercise;
 
+/* If not 0, two exercises in three give the library their buffers' addresses with this bit set. */
+extern uintptr_t exercise_address_bit;
+
 /* A communicator with the model's topology. */
 MPI_Comm topology_of(const model *m);
 

@@ -165,8 +165,10 @@ TEST(a_wait_sees_what_a_callback_starts, 2)
 {
     static relay r = {.value = 1};
 
-    if (setting_is("NBC_PROGRESS", "thread"))
+    if (setting_is("NBC_PROGRESS", "thread")) {
+        test_skip("the progress thread would run the callback");
         return;
+    }
     OK(NBC_Allreduce_init(MPI_IN_PLACE, &r.value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
                           MPI_INFO_NULL, &r.persistent));
     OK(NBC_On_complete(&r.persistent, start_sum, &r));

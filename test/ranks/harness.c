@@ -12,6 +12,7 @@ char doing[NBC_MESSAGE_CHARS];
 
 static test_case *first, **last = &first;
 static const test_case *current;
+static char skipped[NBC_MESSAGE_CHARS]; /* the reason, if the current one was */
 
 void test_register(test_case *test)
 {
@@ -128,38 +129,65 @@ void expect_healthy(MPI_Comm comm)
     EXPECT(sum == sum_of_ranks());
 }
 
+static bool is_named(const test_case *test, const char *name)
+{
+    return strcmp(name, test->suite) == 0 || strcmp(name, test->name) == 0;
+}
+
 static bool is_chosen(const test_case *test, int argc, char **argv)
 {
     for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], test->suite) == 0 || strcmp(argv[i], test->name) == 0)
-            return world_size >= test->least_ranks;
+        if (is_named(test, argv[i]))
+            return true;
     return false;
+}
+
+static bool exists(const char *name)
+{
+    const test_case *test = first;
+
+    snprintf(doing, sizeof doing, "looking for the test %s", name);
+    while (test && !is_named(test, name))
+        test = test->next;
+    return test;
+}
+
+void test_skip(const char *reason)
+{
+    snprintf(skipped, sizeof skipped, "%s", reason);
 }
 
 int main(int argc, char **argv)
 {
     const bool threads = setting_is("NBC_PROGRESS", "thread") || setting_is("TEST_THREADS", "1");
-    int provided, ran = 0;
+    int provided;
 
     MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    EXPECT(argc > 1);
+    for (int i = 1; i < argc; i++)
+        EXPECT(exists(argv[i]));
     for (const test_case *test = first; test; test = test->next) {
         const double start = MPI_Wtime();
 
         if (!is_chosen(test, argc, argv))
             continue;
         current = test;
-        doing[0] = '\0';
-        test->run();
-        RUN(NBC_Ibarrier, MPI_COMM_WORLD);
-        if (world_rank == 0)
+        doing[0] = skipped[0] = '\0';
+        if (world_size < test->least_ranks) {
+            snprintf(skipped, sizeof skipped, "it needs %d ranks", test->least_ranks);
+        } else {
+            test->run();
+            RUN(NBC_Ibarrier, MPI_COMM_WORLD);
+        }
+        if (world_rank == 0 && skipped[0])
+            printf("ok - %s: %s # SKIP %s\n", test->suite, test->name, skipped);
+        else if (world_rank == 0)
             printf("ok - %s: %s (%.2f s)\n", test->suite, test->name, MPI_Wtime() - start);
         fflush(stdout);
-        ran++;
     }
     current = NULL;
-    EXPECT(ran > 0);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }

@@ -32,6 +32,16 @@ void test_register(test_case *test);
     }                                                              \
     static void name(void)
 
+/* Stands in for a test that this MPI cannot compile. */
+#define SKIPPED_TEST(name, reason) \
+    TEST(name, 1)                  \
+    {                              \
+        test_skip(reason);         \
+    }
+
+/* Has the current test counted as skipped. All ranks must call it, and then return. */
+void test_skip(const char *reason);
+
 _Noreturn void test_fail(const char *file, int line, const char *what);
 
 #define EXPECT(condition) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, #condition))
@@ -77,5 +87,8 @@ void expect_healthy(MPI_Comm comm);
 
 /* Calls to the allocator so far, from nbc and from the tests. */
 long allocations(void);
+
+/* Calls of process_vm_readv so far, and the bytes that they have read. */
+extern _Atomic long remote_reads, remote_bytes;
 
 #endif

@@ -78,6 +78,8 @@ TEST(large_count_forms_are_served, 1)
            out[2][7] == 7 - world_rank);
     EXPECT(counter(NBC_COUNT_MPI_SERVED) - before == 3);
 }
+#else
+SKIPPED_TEST(large_count_forms_are_served, "it needs MPI 4")
 #endif
 
 /* Two collectives, a receive, a send and a null request, in every call on arrays. */
@@ -149,6 +151,8 @@ TEST(arrays_of_requests_can_be_looked_at, 2)
     EXPECT(any && index == 1 && some == 1 && indices[0] == 1 && r[1] != MPI_REQUEST_NULL);
     SUCCEEDS(MPI_Wait(&r[1], MPI_STATUS_IGNORE));
 }
+#else
+SKIPPED_TEST(arrays_of_requests_can_be_looked_at, "it needs MPI 4.1")
 #endif
 
 static MPI_Datatype pair;

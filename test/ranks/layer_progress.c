@@ -1,5 +1,6 @@
 /* Progress under the drop-in layer: ours inside MPI's calls, and MPI's inside ours. */
 #define SUITE "layer"
+#include "sched/mpi/abi.h"
 #include "test/ranks/layer.h"
 
 #include <pthread.h>
@@ -101,10 +102,13 @@ TEST(a_collective_advances_inside_other_calls, 2)
     MPI_Comm_free(&between);
 }
 
-#ifdef MPICH
 /* Rank 1 can join the barrier only after the write, which on rank 0 moves only if it is polled. */
 TEST(a_files_request_advances_beside_ours, 2)
 {
+    if (NBC_IS_OPEN_MPI) {
+        test_skip("only MPICH has requests that must be polled");
+        return;
+    }
     for (int waits = 0; waits < 2; waits++) {
         MPI_Request requests[2];
         MPI_Status statuses[2];
@@ -128,7 +132,6 @@ TEST(a_files_request_advances_beside_ours, 2)
         MPI_Type_free(&interleaved);
     }
 }
-#endif
 
 /* Rank 0 comes last to every call, until its send has arrived. */
 TEST(mpi_advances_on_a_rank_that_never_waits, 2)

@@ -20,7 +20,8 @@ on() (
     timeout -k 5 "${TEST_TIMEOUT:-120}" $MPIEXEC -n "$ranks" env "$@" </dev/null
 )
 
-# check NAME COMMAND...: passes if the command succeeds. What it printed stays in $output.
+# check NAME COMMAND...: passes if the command succeeds. What it printed stays in $output, and the
+# cases that it says it skipped are counted as skipped.
 check() {
     name=$1
     shift
@@ -32,6 +33,10 @@ check() {
         sed 's/^/# /' "$work/new"
     fi
     mv "$work/new" "$output"
+    sed -n 's/^ok - \(.* # SKIP .*\)/\1/p' "$output" >"$work/skipped"
+    while read -r case; do
+        skip "$name: ${case% # SKIP *}" "${case#* # SKIP }"
+    done <"$work/skipped"
 }
 
 skip() {
