@@ -38,9 +38,11 @@ TEST(no_wrong_result_and_no_hang, 4)
                                             "MPI_Test",  "MPI_Get_count", "MPI_Reduce_local"};
 
     OK(NBC_Comm_prepare(MPI_COMM_WORLD));
-    for (nbc_collective_id id = 0; id < NBC_ID_neighbor_allgather; id++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++) {
         int poisoned = 0;
 
+        if (nbc_is_neighborly(nbc_collectives[id]))
+            continue;
         for (int turn = 0; turn < 2 * world_size; turn++) {
             const bool large = turn >= world_size;
             const scenario s = {{id, world_size, .root = 1, .count = large ? 5000 : 2},

@@ -201,9 +201,10 @@ static arrival *arrival_for(delayer *d, header h)
         a = a->next;
     if (a)
         return a;
-    if (!(a = calloc(1, sizeof *a + (size_t)h.bytes)))
+    /* Calls of malloc would be counted as the library's. */
+    if (posix_memalign((void **)&a, sizeof(void *), sizeof *a + (size_t)h.bytes))
         abort();
-    a->header = h;
+    *a = (arrival){h};
     DL_APPEND(d->arrivals, a);
     for (message *m = d->recvs; m && !try_to_match(m, a);)
         m = m->next;

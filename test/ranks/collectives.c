@@ -41,8 +41,10 @@ TEST(every_algorithm, 1)
     MPI_Comm comm = duplicate_world(NULL, NULL);
     uint64_t seed = (uint64_t)world_size;
 
-    for (nbc_collective_id id = 0; id < NBC_ID_neighbor_allgather; id++)
-        for (int algorithm = -1; algorithm < nbc_collectives[id]->menu.nalgorithms; algorithm++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++)
+        for (int algorithm = -1; !nbc_is_neighborly(nbc_collectives[id]) &&
+                                 algorithm < nbc_collectives[id]->menu.nalgorithms;
+             algorithm++) {
             force(comm, nbc_collectives[id], algorithm,
                   algorithm >= 0 && (algorithm + world_size) % 3 > 0);
             sweep((model){id, world_size}, comm, &seed);
@@ -54,11 +56,12 @@ TEST(long_enough_for_the_default_pipelines, 1)
 {
     uint64_t seed = 5;
 
-    for (nbc_collective_id id = NBC_ID_bcast; id < NBC_ID_neighbor_allgather; id++)
-        for (buffer_use use = SEPARATE; use <= IN_PLACE; use++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++)
+        for (buffer_use use = SEPARATE; !nbc_is_neighborly(nbc_collectives[id]) && use <= IN_PLACE;
+             use++) {
             scenario s = scenario_at_random((model){id, world_size}, MPI_COMM_WORLD, &seed);
 
-            s.model.count = id <= NBC_ID_allreduce ? 70001 : 40001 / world_size;
+            s.model.count = nbc_has_many_blocks(nbc_collectives[id]) ? 40001 / world_size : 70001;
             s.layout = use == SEPARATE ? WORDS : s.layout;
             s.multiply &= use == IN_PLACE;
             s.use = use;
@@ -172,12 +175,15 @@ TEST(a_barrier_lets_nobody_out_early, 2)
 
 TEST(a_warm_call_allocates_nothing, 1)
 {
+    if (setting_is("NBC_CHECK", "1") || setting_is("NBC_CACHE_BYTES", NULL)) {
+        test_skip("with these settings it does");
+        return;
+    }
+
     MPI_Comm ring = line_of_ranks(true);
     uint64_t seed = 8;
 
-    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES && !setting_is("NBC_CHECK", "1") &&
-                                   !setting_is("NBC_CACHE_BYTES", NULL);
-         id++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++) {
         exercise x;
         long before = 0;
         uint64_t misses = 0;

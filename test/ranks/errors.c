@@ -104,11 +104,14 @@ TEST(intercommunicators_refuse_what_mpi_leaves_undefined, 2)
 }
 
 /* The refused call is the first on its communicator, and the root's message for it is left over.
- * With few tags that message would meet a later call, so only then is the test left out. */
+ * With few tags that message would meet a later call. */
 TEST(a_rank_that_alone_is_refused_keeps_its_place, 2)
 {
-    for (int turn = 0;
-         turn < 3 && !setting_is("NBC_TAG_RANGE", NULL) && !setting_is("NBC_CHECK", "1"); turn++) {
+    if (setting_is("NBC_TAG_RANGE", NULL) || setting_is("NBC_CHECK", "1")) {
+        test_skip("it needs many tags, and no NBC_CHECK");
+        return;
+    }
+    for (int turn = 0; turn < 3; turn++) {
         MPI_Comm comm = duplicate_world("nbc_bcast_alg", "linear");
         int value = world_rank ? 0 : 1;
 

@@ -1,5 +1,6 @@
 /* Handles, completion calls, callbacks and persistent operations. */
 #define SUITE "handles"
+#include "test/plugins/plugins.h"
 #include "test/ranks/harness.h"
 
 #include <sched.h>
@@ -262,6 +263,12 @@ static int neighbors_on_this_node(MPI_Comm ring)
 
 TEST(counters_count, 2)
 {
+    if (setting_is("NBC_CHECK", "1") || setting_is("NBC_CACHE_BYTES", NULL) ||
+        is_plugged_in("transport")) {
+        test_skip("these settings change the counts");
+        return;
+    }
+
     MPI_Comm ring = line_of_ranks(true);
     const int expected[NBC_NCOUNTERS] = {1, 1, 0, 0, 1, 1, 100, 100, neighbors_on_this_node(ring)};
     uint64_t before[NBC_NCOUNTERS];
@@ -272,8 +279,7 @@ TEST(counters_count, 2)
         before[i] = counter(i);
     RUN(NBC_Icart_shift_xchg, out, 100, MPI_CHAR, in, 100, MPI_CHAR, 0, 1, ring);
     for (int i = 0; i < NBC_NCOUNTERS; i++)
-        EXPECT(counter(i) - before[i] == (uint64_t)expected[i] || setting_is("NBC_CHECK", "1") ||
-               setting_is("NBC_CACHE_BYTES", NULL));
+        EXPECT(counter(i) - before[i] == (uint64_t)expected[i]);
     FAILS(NBC_Get_counter(NBC_NCOUNTERS, before), NBC_INVALID_PARAM, "counter is");
     MPI_Comm_free(&ring);
 }

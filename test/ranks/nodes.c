@@ -16,7 +16,7 @@ TEST(placements_do_not_share_schedules, 3)
 
         MPI_Comm_split(MPI_COMM_WORLD, 0, rank_in_world % hands, &comm);
         MPI_Comm_rank(comm, &world_rank);
-        for (nbc_collective_id id = 0; id <= NBC_ID_alltoall; id++)
+        for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++)
             for (int a = 0; a < nbc_collectives[id]->menu.nalgorithms; a++) {
                 const nbc_algorithm *algorithm = &nbc_collectives[id]->menu.algorithms[a];
 

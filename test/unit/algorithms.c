@@ -72,7 +72,7 @@ static nbc_placement *pick_placement(int size, uint64_t *seed)
 static void prove_at_random(model m, int forced, uint64_t *seed)
 {
     const nbc_collective *coll = nbc_collectives[m.id];
-    const bool one_block = coll->send.blocks <= NBC_ONE_BLOCK && coll->recv.blocks <= NBC_ONE_BLOCK;
+    const bool one_block = !nbc_has_many_blocks(coll);
     const bool large = m.size > EVERY_SIZE_UP_TO;
     nbc_shape choices = {.unit = coll->reduces ? UNIT : 1, .forced = (uint8_t)forced};
 
@@ -137,8 +137,10 @@ START_TEST(more_than_256_segments)
 {
     nbc_placement *pairs = model_placement(5, 2);
 
-    for (nbc_collective_id id = NBC_ID_bcast; id <= NBC_ID_exscan; id++)
-        for (int forced = 1; forced <= nbc_collectives[id]->menu.nalgorithms; forced++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++)
+        for (int forced = 1; (id == NBC_ID_bcast || nbc_collectives[id]->reduces) &&
+                             forced <= nbc_collectives[id]->menu.nalgorithms;
+             forced++) {
             nbc_shape choices = {.unit = UNIT,
                                  .tuning.segment = UNIT,
                                  .forced = (uint8_t)forced,
@@ -292,8 +294,10 @@ START_TEST(open_requests_are_bounded)
     enum { RANKS = 20000, WINDOW = 5, RADIX = 4, LEVELS = 9 };
     const nbc_shape choices = {.tuning = {0, RADIX, WINDOW}, .commutative = true};
 
-    for (nbc_collective_id id = 0; id < NBC_ID_neighbor_allgather; id++)
-        for (int a = 0; a < nbc_collectives[id]->menu.nalgorithms; a++) {
+    for (nbc_collective_id id = 0; id < NBC_NCOLLECTIVES; id++)
+        for (int a = 0;
+             !nbc_is_neighborly(nbc_collectives[id]) && a < nbc_collectives[id]->menu.nalgorithms;
+             a++) {
             const char *name = nbc_collectives[id]->menu.algorithms[a].name;
             nbc_sched *sched = compile((model){id, RANKS, .count = RANKS}, 0, name, choices);
 

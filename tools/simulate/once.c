@@ -42,7 +42,9 @@ static bool time_cell(contestant who, const char *name, const char *bytes)
     bool right = true;
 
     workload_open(&x.work, (nbc_collective_id)id, option_number("bytes", bytes, 0, GIB));
-    if (who != OURS && id <= NBC_ID_allreduce) /* these may first make communicators of their own */
+    /* These may first make communicators of their own. */
+    if (who != OURS && (id == NBC_ID_barrier || id == NBC_ID_bcast || id == NBC_ID_reduce ||
+                        id == NBC_ID_allreduce))
         time_call(&x, who, 0, worst);
     for (int turn = 0; turn < turns; turn++) {
         time_call(&x, who, turn, worst);
