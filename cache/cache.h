@@ -1,7 +1,6 @@
 /* A map from keys (plain bytes) to sealed schedules, bounded in bytes, least recently used out
  * first. It holds one reference to each schedule, so evicting one that is running is safe. */
-#ifndef NBC_CACHE_CACHE_H
-#define NBC_CACHE_CACHE_H
+#pragma once
 
 #include "sched/sched.h"
 
@@ -31,5 +30,3 @@ nbc_cache_ticket nbc_cache_ticket_for(const nbc_cache *cache, const nbc_sched *s
 nbc_sched *nbc_cache_redeem(nbc_cache *cache, nbc_cache_ticket ticket);
 
 void nbc_cache_clear(nbc_cache *cache);
-
-#endif

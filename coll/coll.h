@@ -1,7 +1,6 @@
 /* Collectives as data: what each one's arguments mean, its algorithms, and the rules that choose
  * among them. Entry points, tests and tools all loop over these tables. */
-#ifndef NBC_COLL_COLL_H
-#define NBC_COLL_COLL_H
+#pragma once
 
 #include "coll/calls.h"
 #include "coll/task.h"
@@ -121,5 +120,3 @@ static inline bool nbc_has_shared_bytes(const nbc_collective *coll)
 /* Both ignore letter case, and return -1 for a name they do not know. */
 int nbc_collective_named(const char *name);
 int nbc_algorithm_named(const nbc_collective *coll, const char *name);
-
-#endif

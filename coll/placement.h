@@ -1,6 +1,5 @@
 /* Which ranks of a communicator share a node. */
-#ifndef NBC_COLL_PLACEMENT_H
-#define NBC_COLL_PLACEMENT_H
+#pragma once
 
 #include "sched/record.h"
 
@@ -34,5 +33,3 @@ static inline int nbc_group_place(const nbc_grouping *g, int rank)
 {
     return (int)(g->position[rank] - g->first[g->group[rank]]);
 }
-
-#endif

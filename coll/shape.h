@@ -1,7 +1,6 @@
 /* The shape of a call: all that its schedule depends on, with no address and no MPI handle.
  * It has no padding, so its bytes are the cache key. */
-#ifndef NBC_COLL_SHAPE_H
-#define NBC_COLL_SHAPE_H
+#pragma once
 
 #include "coll/coll.h"
 
@@ -135,5 +134,3 @@ typedef struct {
 nbc_choice nbc_select(const nbc_shape *shape, const nbc_placement *placement);
 
 nbc_fault nbc_compile(const nbc_shape *shape, const nbc_placement *placement, nbc_sched **sched);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a builder is given. Builders are pure: the same task always yields the same steps. They
  * compose by handing one another a changed copy of their task. */
-#ifndef NBC_COLL_TASK_H
-#define NBC_COLL_TASK_H
+#pragma once
 
 #include "coll/parts/blocks.h"
 #include "coll/placement.h"
@@ -75,5 +74,3 @@ static inline int nbc_least_radix(int size, int most)
         radix--;
     return radix;
 }
-
-#endif

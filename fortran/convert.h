@@ -1,7 +1,6 @@
 /* From Fortran's arguments to C's. Subroutines are linked by their name in lower case, with an
  * underscore after it. */
-#ifndef NBC_FORTRAN_CONVERT_H
-#define NBC_FORTRAN_CONVERT_H
+#pragma once
 
 #include <nbc.h>
 #include <stdbool.h>
@@ -70,5 +69,3 @@ int nbc_conversion_end(nbc_conversion *c, const char *call, int result);
         NBC_##entry(NBC_ARGS_##name(ARGUMENT) __VA_ARGS__, c.section ? NULL : &handle); \
     *ierr = nbc_conversion_end(&c, "NBC_" #entry, result);                              \
     *request = NBC_Handle_c2f(handle)
-
-#endif

@@ -1,6 +1,5 @@
 /* What every layer shares: small arithmetic, and the ways in which the engine can fail. */
-#ifndef NBC_SCHED_BASE_H
-#define NBC_SCHED_BASE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -64,5 +63,3 @@ static inline int nbc_wrap(int64_t position, int size)
 {
     return (int)((position % size + size) % size);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The checker. Given every rank's schedule, it proves without MPI that each send meets a receive
  * of the same size, that all ranks finish even if no send is buffered, and that no step touches
  * memory that an unfinished step uses. It takes different slots to be different memory. */
-#ifndef NBC_SCHED_CHECK_H
-#define NBC_SCHED_CHECK_H
+#pragma once
 
 #include "sched/sched.h"
 
@@ -30,5 +29,3 @@ nbc_fault nbc_check_memory(const nbc_sched *sched, int rank, char why[NBC_MESSAG
 NBC_PRINTF(5)
 nbc_fault nbc_blame(char why[NBC_MESSAGE_CHARS], int rank, const nbc_sched *sched,
                     const nbc_step *step, const char *format, ...);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef NBC_SCHED_CLOCK_H
-#define NBC_SCHED_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -21,5 +20,3 @@ static inline void nbc_sleep(int64_t nanoseconds)
 
     nanosleep(&length, NULL);
 }
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef NBC_SCHED_FILE_LIMIT_H
-#define NBC_SCHED_FILE_LIMIT_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/resource.h>
@@ -12,5 +11,3 @@ static inline uint64_t nbc_file_limit(void)
     getrlimit(RLIMIT_FSIZE, &limit);
     return limit.rlim_cur;
 }
-
-#endif

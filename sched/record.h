@@ -1,8 +1,7 @@
 /* The recorder. It remembers its first failure and sealing reports it, so builders check nothing.
  * Steps that would do nothing (no bytes, NBC_NOBODY, a copy onto itself, an empty round) are left
  * out, so builders need no special cases for them either. */
-#ifndef NBC_SCHED_RECORD_H
-#define NBC_SCHED_RECORD_H
+#pragma once
 
 #include "sched/sched.h"
 
@@ -61,5 +60,3 @@ void nbc_rec_rewind(nbc_recorder *r, int64_t mark);
 nbc_fault nbc_rec_seal(nbc_recorder *r, nbc_sched **sealed);
 
 void nbc_rec_discard(nbc_recorder *r);
-
-#endif

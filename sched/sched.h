@@ -3,8 +3,7 @@
  * Steps are issued in order. A copy or a reduce ends before the next step is issued; a send or a
  * receive stays open until the next barrier. Barriers are local, and the last step is one.
  * Messages between two ranks match in the order in which they are issued. */
-#ifndef NBC_SCHED_SCHED_H
-#define NBC_SCHED_SCHED_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -107,5 +106,3 @@ typedef struct {
 nbc_position nbc_sched_position(const nbc_sched *sched, const nbc_step *step);
 
 void nbc_sched_print(const nbc_sched *sched, FILE *stream);
-
-#endif

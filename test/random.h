@@ -1,6 +1,5 @@
 /* Seeded random numbers, the same on every rank and in every run. */
-#ifndef NBC_TEST_RANDOM_H
-#define NBC_TEST_RANDOM_H
+#pragma once
 
 #include "tools/common/model.h"
 
@@ -9,5 +8,3 @@ static inline int random_below(uint64_t *seed, int64_t limit)
     *seed = model_hash(*seed, 0);
     return (int)(*seed % (uint64_t)limit);
 }
-
-#endif

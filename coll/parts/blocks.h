@@ -1,6 +1,5 @@
 /* A buffer seen as numbered blocks: one per rank, per neighbour or per segment. */
-#ifndef NBC_COLL_BLOCKS_H
-#define NBC_COLL_BLOCKS_H
+#pragma once
 
 #include "sched/record.h"
 
@@ -47,5 +46,3 @@ void nbc_move_arc(nbc_recorder *r, nbc_move *move, nbc_arc arc, int peer);
 /* `all` in pieces of about `bytes`: of whole units, and longer if there would be too many. With
  * `bytes` 0, in one piece. */
 nbc_blocks nbc_segments(nbc_span all, int64_t bytes, int64_t unit);
-
-#endif

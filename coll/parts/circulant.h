@@ -1,7 +1,6 @@
 /* Patterns in which every rank does the same, shifted round a ring, at any number of ranks.
  * All of them end with a barrier, and need a commutative op if they reduce. */
-#ifndef NBC_COLL_CIRCULANT_H
-#define NBC_COLL_CIRCULANT_H
+#pragma once
 
 #include "coll/task.h"
 
@@ -25,5 +24,3 @@ nbc_allgatherer nbc_allgather_ring;
 /* Runs `builder` on one stretch of t->in and t->out after another, each of a segment per rank,
  * which bounds scratch and keeps it in the processor's cache. */
 void nbc_by_stretches(nbc_recorder *r, const nbc_task *t, nbc_builder *builder);
-
-#endif

@@ -1,6 +1,5 @@
 /* One block per rank, moving to or from a root. A scatter is a gather backwards. */
-#ifndef NBC_COLL_FAN_H
-#define NBC_COLL_FAN_H
+#pragma once
 
 #include "coll/task.h"
 
@@ -21,5 +20,3 @@ void nbc_fan_tree(nbc_recorder *r, const nbc_task *t, nbc_fan_direction directio
 /* The same, for ranks that all have room for every block, and keep their own in its place. */
 void nbc_fan_tree_in_place(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
                            const nbc_blocks *all);
-
-#endif

@@ -1,6 +1,5 @@
 /* One vector moving along a tree in segments. */
-#ifndef NBC_COLL_PIPELINE_H
-#define NBC_COLL_PIPELINE_H
+#pragma once
 
 #include "coll/parts/tree.h"
 
@@ -21,5 +20,3 @@ void nbc_send_paced(nbc_recorder *r, const nbc_task *t, nbc_span span, int peer,
 
 /* One of two alternating buffers in `pair`, cut to `bytes`. */
 nbc_span nbc_alternate(const nbc_span pair[2], int64_t turn, int64_t bytes);
-
-#endif

@@ -1,7 +1,6 @@
 /* The two levels of a node-aware algorithm. A builder runs on a team as it would on a communicator
  * of the team's own, and the recorder translates its peers. */
-#ifndef NBC_COLL_TEAMS_H
-#define NBC_COLL_TEAMS_H
+#pragma once
 
 #include "coll/task.h"
 
@@ -48,5 +47,3 @@ nbc_sorted nbc_sorted_blocks(nbc_recorder *r, const nbc_task *t, const nbc_block
 /* Copy from `by_rank`, and back to it. */
 void nbc_sort_blocks(nbc_recorder *r, const nbc_task *t, const nbc_sorted *s);
 void nbc_unsort_blocks(nbc_recorder *r, const nbc_task *t, const nbc_sorted *s);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tree shapes, as one rank sees them. Data movement is in pipeline.h and fan.h. */
-#ifndef NBC_COLL_TREE_H
-#define NBC_COLL_TREE_H
+#pragma once
 
 #include "coll/task.h"
 
@@ -35,5 +34,3 @@ typedef struct {
 void nbc_tree_make(nbc_tree *tree, nbc_tree_shape shape, int radix, const nbc_task *t);
 
 int nbc_tree_child(const nbc_tree *tree, int index);
-
-#endif

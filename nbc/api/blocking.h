@@ -1,6 +1,5 @@
 /* For the blocking calls that are built on the public ones. Neither may hold the engine lock. */
-#ifndef NBC_API_BLOCKING_H
-#define NBC_API_BLOCKING_H
+#pragma once
 
 #include "nbc/base/error.h"
 
@@ -15,5 +14,3 @@ int nbc_agree(MPI_Comm comm, int result);
 
 /* Local. It refuses an intercommunicator. */
 int nbc_rank_and_size(MPI_Comm comm, int *rank, int *size);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one way from an entry point to an operation. */
-#ifndef NBC_API_LAUNCH_H
-#define NBC_API_LAUNCH_H
+#pragma once
 
 #include "nbc/api/runtime.h"
 
@@ -26,5 +25,3 @@ nbc_describer nbc_describe_repeat;
 /* Collective: nbc_setup_begin, unless the communicator has been used. It then waits for the set-up
  * if `waits` is set or a pending duplication is unsafe, and returns the result so far. */
 NBC_COLD int nbc_set_up(nbc_comm *comm, MPI_Comm copy, bool waits);
-
-#endif

@@ -1,8 +1,7 @@
 /* What libnbc offers to libnbc-mpi beyond the public calls. Both are built together, and nobody
  * else may rely on these. Sharing one engine lets MPI's calls advance a program's NBC_ operations
  * too. */
-#ifndef NBC_API_LAYER_H
-#define NBC_API_LAYER_H
+#pragma once
 
 #include "nbc/api/runtime.h"
 
@@ -76,5 +75,3 @@ NBC_PUBLIC void NBC_Layer_pause(nbc_backoff *backoff);
 /* One pass, from a callback of MPI's. Returns false if the engine was occupied, or has called MPI
  * itself; the caller must then make none of the calls above. */
 NBC_PUBLIC bool NBC_Layer_advance(void);
-
-#endif

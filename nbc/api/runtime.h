@@ -1,7 +1,6 @@
 /* The one instance that a process has. It is made on first use, and goes at MPI_Finalize. Entry
  * points alone name it; all that they call is handed its part. */
-#ifndef NBC_API_RUNTIME_H
-#define NBC_API_RUNTIME_H
+#pragma once
 
 #include "nbc/call/memo.h"
 #include "nbc/drive/loop.h"
@@ -81,5 +80,3 @@ static inline int nbc_comm_of(MPI_Comm user, nbc_comm **comm)
 
 /* MPI_Finalize calls these two, in this order. */
 MPI_Comm_delete_attr_function nbc_wind_down, nbc_shut_down;
-
-#endif

@@ -1,6 +1,5 @@
 /* A schedule that a user records. */
-#ifndef NBC_API_SCHEDULE_H
-#define NBC_API_SCHEDULE_H
+#pragma once
 
 #include "nbc/engine/op.h"
 #include "sched/record.h"
@@ -27,5 +26,3 @@ struct NBC_Sched_object {
 };
 
 int nbc_require_committed(NBC_Sched sched);
-
-#endif

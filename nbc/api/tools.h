@@ -1,7 +1,6 @@
 /* What nbc's own tools may use beyond the public headers and coll/. It is not installed, and a tool
  * links the archives for it. */
-#ifndef NBC_API_TOOLS_H
-#define NBC_API_TOOLS_H
+#pragma once
 
 #include "nbc/base/number.h"
 #include "nbc/base/settings.h"
@@ -15,5 +14,3 @@ const nbc_sched *nbc_schedule_of(NBC_Handle handle);
 
 /* For a communicator that is set up. */
 int nbc_nodes_of(MPI_Comm comm);
-
-#endif

@@ -1,8 +1,7 @@
 /* Errors. The place that finds one records it, and the entry point puts its own name in front. It
  * becomes the calling thread's last error. The calls yield their result inline, so that compilers
  * and analysers can see that it is not NBC_OK. */
-#ifndef NBC_BASE_ERROR_H
-#define NBC_BASE_ERROR_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -121,5 +120,3 @@ NBC_PRINTF(2) void nbc_append(char *text, const char *format, ...);
 /* Makes NBC_name a weak alias of PNBC_name, which the same file defines. */
 #define NBC_WEAK_ALIAS(name) \
     extern __typeof__(PNBC_##name) NBC_##name __attribute__((weak, alias("PNBC_" #name)))
-
-#endif

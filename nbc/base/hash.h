@@ -1,6 +1,5 @@
 /* uthash, which here leaves an element's `hh.tbl` NULL if memory is short. */
-#ifndef NBC_BASE_HASH_H
-#define NBC_BASE_HASH_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -21,5 +20,3 @@ static inline uint64_t nbc_hash_key(const void *key, size_t bytes)
     memcpy(&word, key, bytes);
     return nbc_hash_bits(word, 32);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the job's launcher tells a process through its environment, before any communication. */
-#ifndef NBC_BASE_LAUNCHER_H
-#define NBC_BASE_LAUNCHER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ bool nbc_job_should_share_memory(void);
 
 /* The process's rank in the job, or `otherwise`. */
 int nbc_job_rank(int otherwise);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers as people write them. Each returns whether all of `text` was one. */
-#ifndef NBC_BASE_NUMBER_H
-#define NBC_BASE_NUMBER_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -9,5 +8,3 @@ bool nbc_parse_number(const char *text, int64_t *value);
 
 /* Such as 60 or 0.5. */
 bool nbc_parse_seconds(const char *text, int64_t *milliseconds);
-
-#endif

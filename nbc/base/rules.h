@@ -1,7 +1,6 @@
 /* The tuning file: the user's rules, which come before the built-in ones. docs/tuning.md gives its
  * format. */
-#ifndef NBC_BASE_RULES_H
-#define NBC_BASE_RULES_H
+#pragma once
 
 #include "coll/coll.h"
 
@@ -27,5 +26,3 @@ void nbc_ruleset_print(const nbc_ruleset *set, FILE *stream);
 
 /* Writes one line, without its end. */
 void nbc_rule_print(FILE *stream, nbc_collective_id id, const nbc_rule *rule);
-
-#endif

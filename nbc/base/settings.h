@@ -1,7 +1,6 @@
 /* The settings. Each is an environment variable. Some are options too: a communicator or a
  * persistent operation can override them with an info key, the same name in lower case. */
-#ifndef NBC_BASE_SETTINGS_H
-#define NBC_BASE_SETTINGS_H
+#pragma once
 
 #include "coll/shape.h"
 #include "nbc/base/rules.h"
@@ -75,5 +74,3 @@ static inline void nbc_options_apply(const nbc_options *options, nbc_shape *shap
 
 /* Changes nothing unless every key of ours in `info` has a value that makes sense. */
 int nbc_options_read(nbc_options *options, MPI_Info info);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef NBC_BASE_THREAD_H
-#define NBC_BASE_THREAD_H
+#pragma once
 
 #include <pthread.h>
 #include <signal.h>
@@ -20,5 +19,3 @@ static inline int nbc_thread_create(pthread_t *created, const char *name, void *
         pthread_setname_np(*created, name);
     return error;
 }
-
-#endif

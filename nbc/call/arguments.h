@@ -1,6 +1,5 @@
 /* Checks of single arguments. */
-#ifndef NBC_CALL_ARGUMENTS_H
-#define NBC_CALL_ARGUMENTS_H
+#pragma once
 
 #include "nbc/engine/op.h"
 
@@ -21,5 +20,3 @@ static inline bool nbc_slot_is_null(nbc_slot slot)
 {
     return slot.base + (uintptr_t)(slot.layout ? slot.layout->true_lb : 0) < 4 * (uintptr_t)KIB;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A call of a collective, as its entry point describes it. */
-#ifndef NBC_CALL_CALL_H
-#define NBC_CALL_CALL_H
+#pragma once
 
 #include "nbc/call/arguments.h"
 
@@ -56,5 +55,3 @@ static inline void nbc_call_init(nbc_call *call, nbc_collective_id collective, M
 
 /* Checks an nbc_call's arguments, and turns them into a shape and slots. */
 nbc_describer nbc_describe_call;
-
-#endif

@@ -1,8 +1,7 @@
 /* A memo of recent calls, by their arguments, so that a repeat skips the checks, the shape and the
  * cache's hashing. Only calls on predefined types and ops qualify: their handles never come to mean
  * something else. Buffers are not remembered. */
-#ifndef NBC_CALL_MEMO_H
-#define NBC_CALL_MEMO_H
+#pragma once
 
 #include "nbc/call/call.h"
 
@@ -36,5 +35,3 @@ typedef struct {
 
 /* nbc_describe_call for a call that is not persistent. */
 int nbc_describe_or_reuse(nbc_memo *memo, nbc_op *op, const nbc_call *call);
-
-#endif

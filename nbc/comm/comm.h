@@ -1,7 +1,6 @@
 /* What the library keeps for a communicator. It hangs on it as an attribute, and lives until both
  * the communicator and its last operation are gone.  */
-#ifndef NBC_COMM_COMM_H
-#define NBC_COMM_COMM_H
+#pragma once
 
 #include "nbc/base/error.h"
 #include "nbc/base/hash.h"
@@ -136,5 +135,3 @@ void nbc_comms_free(nbc_comm *retired);
 
 /* Retires every state, and gives back what is held of MPI's. */
 void nbc_comms_release(nbc_comms *comms);
-
-#endif

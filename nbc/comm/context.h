@@ -1,8 +1,7 @@
 /* Contexts for the communicators that the drop-in layer sees being made. Each is a hash of the
  * parent's context and of how many the parent has made before, so all ranks come to the same one
  * with no message. The parts of a split get the same, and share no pair of ranks. */
-#ifndef NBC_COMM_CONTEXT_H
-#define NBC_COMM_CONTEXT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -17,5 +16,3 @@ typedef struct {
 int nbc_context_derive(uint64_t parent, nbc_children *children, uint64_t key, uint64_t *context);
 
 void nbc_children_free(nbc_children *children);
-
-#endif

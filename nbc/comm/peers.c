@@ -61,22 +61,21 @@ int nbc_comm_connect(nbc_comm *comm, const nbc_peer_list *peers)
 
 int nbc_world_ranks(MPI_Comm user, bool remote, int size, int **ranks)
 {
-    MPI_Group groups[2] = {MPI_GROUP_NULL, MPI_GROUP_NULL};
-    int *lists = *ranks = malloc(2 * (size_t)size * sizeof *lists), error;
+    MPI_Group group;
+    bool all_found = false;
 
-    if (!lists)
+    if (!(*ranks = malloc(2 * (size_t)size * sizeof **ranks)))
         return nbc_out_of_memory("setting up comm");
-    for (int i = 0; i < size; i++)
-        lists[size + i] = i;
-    if (!(error = (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(user, &groups[0])) &&
-        !(error = PMPI_Comm_group(MPI_COMM_WORLD, &groups[1])))
-        error = PMPI_Group_translate_ranks(groups[0], size, lists + size, groups[1], lists);
-    for (int i = 0; i < NBC_COUNT(groups); i++)
-        if (groups[i] != MPI_GROUP_NULL)
-            PMPI_Group_free(&groups[i]);
-    for (int i = 0; *ranks && i < size; i++)
-        *ranks = error || lists[i] == MPI_UNDEFINED ? NULL : lists;
-    if (!*ranks)
-        free(lists);
+
+    int error = (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(user, &group);
+
+    if (!error) {
+        error = nbc_mpi_world_ranks(group, size, *ranks, &all_found);
+        PMPI_Group_free(&group);
+    }
+    if (!all_found) {
+        free(*ranks);
+        *ranks = NULL;
+    }
     return error ? nbc_error_from_mpi(error, "a query about comm's group") : NBC_OK;
 }

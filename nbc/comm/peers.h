@@ -1,6 +1,5 @@
 /* From what a communicator's ranks tell one another to its route. */
-#ifndef NBC_COMM_PEERS_H
-#define NBC_COMM_PEERS_H
+#pragma once
 
 #include "nbc/comm/comm.h"
 
@@ -30,5 +29,3 @@ int nbc_comm_connect(nbc_comm *comm, const nbc_peer_list *peers);
 /* Yields the ranks in MPI_COMM_WORLD of the communicator's group, or of its remote group, for the
  * caller to free; or NULL if any of them is not there. */
 int nbc_world_ranks(MPI_Comm user, bool remote, int size, int **ranks);
-
-#endif

@@ -1,6 +1,5 @@
 /* A communicator's neighbours, read from MPI once. */
-#ifndef NBC_COMM_TOPOLOGY_H
-#define NBC_COMM_TOPOLOGY_H
+#pragma once
 
 #include "sched/base.h"
 #include "sched/mpi/adapter.h"
@@ -20,5 +19,3 @@ int nbc_topology_read(MPI_Comm comm, int rank, nbc_topology **topology);
 
 /* The rank `disp` along a dimension from `rank`, the caller's own; or MPI_PROC_NULL. */
 int nbc_cart_neighbor(const nbc_topology *grid, int rank, int dimension, int64_t disp);
-
-#endif

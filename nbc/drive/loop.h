@@ -1,6 +1,5 @@
 /* The driver for the program's event loop. */
-#ifndef NBC_DRIVE_LOOP_H
-#define NBC_DRIVE_LOOP_H
+#pragma once
 
 #include "nbc/drive/wait.h"
 
@@ -19,5 +18,3 @@ extern _Thread_local bool nbc_waking_loop;
 int nbc_loop_attach(nbc_loop *loop, nbc_engine *engine, void (*wake)(void *arg), void *arg);
 int nbc_loop_detach(nbc_engine *engine);
 int nbc_loop_turn(nbc_loop *loop, nbc_engine *engine);
-
-#endif

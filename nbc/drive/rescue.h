@@ -1,8 +1,7 @@
 /* The drop-in layer's thread, which advances operations only when nobody else does: when the
  * program is blocked in a call that the layer cannot see into. Neither call may be made with the
  * lock held. */
-#ifndef NBC_DRIVE_RESCUE_H
-#define NBC_DRIVE_RESCUE_H
+#pragma once
 
 #include "nbc/engine/engine.h"
 
@@ -24,5 +23,3 @@ typedef struct {
 bool nbc_rescue_start(nbc_rescue_thread *t, nbc_engine *engine);
 
 void nbc_rescue_stop(nbc_rescue_thread *t);
-
-#endif

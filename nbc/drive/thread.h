@@ -1,6 +1,5 @@
 /* The progress thread. Neither call may be made with the lock held. */
-#ifndef NBC_DRIVE_THREAD_H
-#define NBC_DRIVE_THREAD_H
+#pragma once
 
 #include "nbc/engine/engine.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 void nbc_thread_start(nbc_progress_thread *t, nbc_engine *engine, bool allowed);
 
 void nbc_thread_stop(nbc_progress_thread *t);
-
-#endif

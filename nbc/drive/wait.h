@@ -1,6 +1,5 @@
 /* The driver for a caller that waits, and how all drivers rest when nothing moves. */
-#ifndef NBC_DRIVE_WAIT_H
-#define NBC_DRIVE_WAIT_H
+#pragma once
 
 #include "nbc/engine/progress.h"
 #include "sched/clock.h"
@@ -21,5 +20,3 @@ void nbc_wait_step(nbc_engine *engine, nbc_backoff *backoff, nbc_pass_kind kind)
 
 /* At MPI_Finalize: finishes what is in flight, and runs its callbacks. */
 void nbc_drain(nbc_engine *engine);
-
-#endif

@@ -1,8 +1,7 @@
 /* Operations that learn what to do next only as they run. They chain one schedule after another
  * under one sequence number, so no later call can come between them. The calls that chain return
  * NBC_CONTINUE or an error, for a continuation to return in turn. */
-#ifndef NBC_ENGINE_CHAIN_H
-#define NBC_ENGINE_CHAIN_H
+#pragma once
 
 #include "nbc/engine/op.h"
 
@@ -16,5 +15,3 @@ int nbc_chain_collective(nbc_op *op, nbc_collective_id id, int root, const void 
 
 /* What `recorder` holds, on the operation's own slots. */
 int nbc_chain_recorded(nbc_op *op, nbc_recorder *recorder, nbc_continuation *then);
-
-#endif

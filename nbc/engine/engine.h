@@ -9,8 +9,7 @@
  *    while we sleep, or for long copies. The allocator hooks and a loop's `wake` are the
  * exceptions.
  * 4. MPI's callbacks may hold a lock of MPI's, so they only ever try ours. */
-#ifndef NBC_ENGINE_ENGINE_H
-#define NBC_ENGINE_ENGINE_H
+#pragma once
 
 #include "cache/cache.h"
 #include "nbc/comm/comm.h"
@@ -162,5 +161,3 @@ static inline void nbc_work_ended(nbc_engine *engine)
 {
     nbc_count(&engine->in_flight, -1);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The engine's lock, for engine.c and engine.h alone. Under MPI_THREAD_MULTIPLE it is a mutex.
  * Otherwise it is a flag, which tells a callback of MPI's that it has interrupted us, and which is
  * set atomically only if the drop-in layer's thread may want it too. */
-#ifndef NBC_ENGINE_LOCK_H
-#define NBC_ENGINE_LOCK_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -46,5 +45,3 @@ static inline bool nbc_lock_try(nbc_lock *lock)
     return lock->kind == NBC_LOCK_MUTEX ? pthread_mutex_trylock(&lock->mutex) == 0
                                         : !lock->waiting && !atomic_exchange(&lock->flag, true);
 }
-
-#endif

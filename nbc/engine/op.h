@@ -1,7 +1,6 @@
 /* An operation: a run with a place in its communicator's order, and a handle. Operations are
  * recycled with their arrays, and never move.  */
-#ifndef NBC_ENGINE_OP_H
-#define NBC_ENGINE_OP_H
+#pragma once
 
 #include "coll/shape.h"
 #include "nbc/engine/engine.h"
@@ -198,5 +197,3 @@ NBC_COLD void nbc_op_end_chain(nbc_op *op);
 /* For a finished operation: returns its result, makes its message the last error, and releases it
  * unless it is persistent. */
 int nbc_op_collect(nbc_op *op);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pass over everything, which all drivers make. */
-#ifndef NBC_ENGINE_PROGRESS_H
-#define NBC_ENGINE_PROGRESS_H
+#pragma once
 
 #include "nbc/engine/op.h"
 
@@ -40,5 +39,3 @@ NBC_OUTLINED void nbc_give_mpi_a_turn(nbc_engine *engine);
 
 /* Whether this thread is inside either, for the hook that MPI may call from there. */
 extern _Thread_local bool nbc_advancing_mpi;
-
-#endif

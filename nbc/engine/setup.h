@@ -4,8 +4,7 @@
  * exchanges cards by one MPI_Iallgather, which takes the place of its first call in MPI's own order
  * of collectives. Ranks that all share memory then need nothing more. Others use the channel of
  * MPI_COMM_WORLD if that has one, and otherwise make their own with MPI_Comm_idup. */
-#ifndef NBC_ENGINE_SETUP_H
-#define NBC_ENGINE_SETUP_H
+#pragma once
 
 #include "nbc/engine/engine.h"
 
@@ -19,5 +18,3 @@ void nbc_setup_begin(nbc_engine *engine, nbc_comm *comm, MPI_Comm copy);
 
 /* Returns whether any moved. */
 NBC_COLD bool nbc_setups_advance(nbc_engine *engine);
-
-#endif

@@ -1,7 +1,6 @@
 /* A star forest. The edges to each neighbour become one slot, whose layout picks their entries out
  * of the caller's array, so the executor moves and reduces them like any other data. */
-#ifndef NBC_FOREST_FOREST_H
-#define NBC_FOREST_FOREST_H
+#pragma once
 
 #include "nbc/engine/op.h"
 
@@ -86,5 +85,3 @@ struct NBC_Forest_object {
 /* Both need the engine lock. A plan lasts until the next call. */
 int nbc_plan_for(NBC_Forest forest, const nbc_plan_key *key, const nbc_plan **plan);
 void nbc_plans_free(nbc_plan *plans);
-
-#endif

@@ -17,7 +17,7 @@ static int made_from(layer_other_call constructor, MPI_Comm parent, int error, c
 /* Yields a hash of the group's ranks in MPI_COMM_WORLD, or 0 if any is not there. */
 static int hash_group(MPI_Group group, uint64_t seed, uint64_t *hash)
 {
-    MPI_Group world;
+    bool all_found;
     int size = 0;
 
     PMPI_Group_size(group, &size);
@@ -26,14 +26,8 @@ static int hash_group(MPI_Group group, uint64_t seed, uint64_t *hash)
 
     if (!ranks)
         return NBC_Set_error(NBC_OOR, "a new communicator", "out of memory");
-    for (int i = 0; i < size; i++)
-        ranks[size + i] = i;
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
-    PMPI_Group_translate_ranks(group, size, ranks + size, world, ranks);
-    PMPI_Group_free(&world);
-    *hash = XXH3_64bits_withSeed(ranks, (size_t)size * sizeof *ranks, seed) | 1;
-    for (int i = 0; i < size; i++)
-        *hash = ranks[i] == MPI_UNDEFINED ? 0 : *hash;
+    nbc_mpi_world_ranks(group, size, ranks, &all_found);
+    *hash = all_found ? XXH3_64bits_withSeed(ranks, (size_t)size * sizeof *ranks, seed) | 1 : 0;
     free(ranks);
     return NBC_OK;
 }

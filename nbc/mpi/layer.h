@@ -1,6 +1,5 @@
 /* libnbc-mpi: MPI's collectives on this engine, through MPI's profiling interface. */
-#ifndef NBC_MPI_LAYER_H
-#define NBC_MPI_LAYER_H
+#pragma once
 
 #include "nbc/api/layer.h"
 
@@ -57,5 +56,3 @@ static inline int layer_raise(MPI_Comm comm, int result)
 {
     return result ? layer_raise_class(comm, layer_error_class(comm, result)) : MPI_SUCCESS;
 }
-
-#endif

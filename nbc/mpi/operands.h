@@ -1,7 +1,6 @@
 /* MPI lets a program free an op or a type that an operation still needs, and offers no way to keep
  * a reference. So those frees are put off. */
-#ifndef NBC_MPI_OPERANDS_H
-#define NBC_MPI_OPERANDS_H
+#pragma once
 
 #include "nbc/mpi/layer.h"
 
@@ -15,5 +14,3 @@ bool layer_hold_operands(layer_operands *operands, MPI_Op op, MPI_Datatype type)
 
 /* Makes the frees that were put off. It accepts operands that are zero, and leaves them so. */
 void layer_release_operands(layer_operands *operands);
-
-#endif

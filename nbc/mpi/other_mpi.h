@@ -1,7 +1,4 @@
-#ifndef NBC_MPI_OTHER_MPI_H
-#define NBC_MPI_OTHER_MPI_H
+#pragma once
 
 /* Ends the process, with the reason. */
 _Noreturn void layer_refuse_other_mpi(const char *path);
-
-#endif

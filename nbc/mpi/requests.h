@@ -6,8 +6,7 @@
  *
  * A persistent call gets a persistent request of MPI's that is never started. Only the wrappers
  * know what is behind it, so these calls are served only if nothing can pass the wrappers by. */
-#ifndef NBC_MPI_REQUESTS_H
-#define NBC_MPI_REQUESTS_H
+#pragma once
 
 #include "nbc/mpi/operands.h"
 
@@ -74,5 +73,3 @@ void layer_set_empty_status(MPI_Status *status);
 
 /* PMPI_Wait for one of MPI's own requests, which advances our operations if MPI will not. */
 int layer_wait(MPI_Request *request, MPI_Status *status);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of the program's calls could reach MPI without passing through the layer. */
-#ifndef NBC_MPI_SYMBOLS_H
-#define NBC_MPI_SYMBOLS_H
+#pragma once
 
 #include "nbc/mpi/layer.h"
 
@@ -38,5 +37,3 @@ typedef struct {
 
 /* Reads the dynamic symbols of all that is loaded. It makes no MPI call. */
 layer_symbols layer_read_symbols(void);
-
-#endif

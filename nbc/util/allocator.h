@@ -1,6 +1,5 @@
 /* Results that the library allocates for its caller. */
-#ifndef NBC_UTIL_ALLOCATOR_H
-#define NBC_UTIL_ALLOCATOR_H
+#pragma once
 
 #include "nbc/engine/op.h"
 
@@ -9,5 +8,3 @@ int nbc_check_allocatable(const nbc_layout *layout);
 
 /* Allocates an array that holds `bytes` of packed data, and adds its slot. */
 int nbc_bind_result(nbc_op *op, const char *label, nbc_layout *layout, int64_t bytes, void **array);
-
-#endif

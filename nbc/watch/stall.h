@@ -1,6 +1,5 @@
 /* The report of operations that stand still. */
-#ifndef NBC_WATCH_STALL_H
-#define NBC_WATCH_STALL_H
+#pragma once
 
 #include "nbc/engine/engine.h"
 
@@ -12,5 +11,3 @@ typedef struct {
 
 /* It is told of every idle pass, and looks at the operations a few times per NBC_STALL_SECONDS. */
 void nbc_stall_watch_start(nbc_stall_watch *watch, nbc_engine *engine);
-
-#endif

@@ -1,6 +1,5 @@
 /* The trace of operations, rounds and messages, in Chrome's format. */
-#ifndef NBC_WATCH_TRACE_H
-#define NBC_WATCH_TRACE_H
+#pragma once
 
 #include "nbc/engine/engine.h"
 
@@ -19,5 +18,3 @@ void nbc_trace_close(nbc_trace *t);
 
 /* For a forked child, whose exit would write its copy of the buffer to the parent's file. */
 void nbc_trace_abandon(nbc_trace *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* MPI's predefined types and ops, in the kernels' terms. */
-#ifndef NBC_SCHED_DATA_BASIC_H
-#define NBC_SCHED_DATA_BASIC_H
+#pragma once
 
 #include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"
@@ -25,5 +24,3 @@ MPI_Datatype nbc_basic_for_kind(int combiner, int64_t precision, int64_t bytes);
 nbc_operator nbc_operator_of(MPI_Op op);
 
 const char *nbc_operator_name(nbc_operator code);
-
-#endif

@@ -1,7 +1,6 @@
 /* From MPI datatypes to layouts. Each type is decoded once. A derived type keeps its layout as an
  * attribute, which dies with it, so a handle that MPI reuses never finds a stale one. */
-#ifndef NBC_SCHED_DATA_DATATYPE_H
-#define NBC_SCHED_DATA_DATATYPE_H
+#pragma once
 
 #include "sched/data/layout.h"
 #include "sched/mpi/adapter.h"
@@ -14,5 +13,3 @@ int64_t nbc_plain_size(MPI_Datatype type);
 
 /* Forgets the predefined types, and gives the attribute key back. */
 void nbc_datatypes_release(void);
-
-#endif

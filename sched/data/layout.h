@@ -1,7 +1,6 @@
 /* Where the bytes of a packed stream lie in memory. A layout is a small tree of strided pieces,
  * so any byte range can be packed or unpacked without walking what comes before it. */
-#ifndef NBC_SCHED_DATA_LAYOUT_H
-#define NBC_SCHED_DATA_LAYOUT_H
+#pragma once
 
 #include "sched/data/signature.h"
 #include "sched/kernel/kernel.h"
@@ -99,5 +98,3 @@ NBC_OUTLINED void nbc_unpack(nbc_place into, const void *packed, int64_t bytes);
 void nbc_accumulate(nbc_place into, const void *packed, int64_t bytes, nbc_kernel *kernel);
 
 void nbc_copy(nbc_place into, nbc_place from, int64_t bytes);
-
-#endif

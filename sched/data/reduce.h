@@ -1,6 +1,5 @@
 /* An op bound to a datatype, and its application to packed streams. */
-#ifndef NBC_SCHED_DATA_REDUCE_H
-#define NBC_SCHED_DATA_REDUCE_H
+#pragma once
 
 #include "sched/data/basic.h"
 #include "sched/data/layout.h"
@@ -32,5 +31,3 @@ int64_t nbc_reducer_workspace(const nbc_reducer *reducer);
  */
 nbc_fault nbc_reduce(const nbc_reducer *reducer, nbc_place out, nbc_place a, nbc_place b,
                      int64_t bytes, void *workspace);
-
-#endif

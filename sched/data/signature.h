@@ -1,7 +1,6 @@
 /* A type signature in a few words, for NBC_CHECK. Types that are alike in memory, such as MPI_LONG
  * and MPI_INT64_T, count as one. */
-#ifndef NBC_SCHED_DATA_SIGNATURE_H
-#define NBC_SCHED_DATA_SIGNATURE_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -28,5 +27,3 @@ nbc_signature nbc_signature_repeat(nbc_signature one, int64_t bytes);
 
 /* It is false for two of unlike length, whose byte counts tell more. */
 bool nbc_signatures_differ(nbc_signature a, nbc_signature b);
-
-#endif

@@ -1,6 +1,5 @@
 /* Copies and reduces, a slice at a time, by the kind of memory that they touch. */
-#ifndef NBC_SCHED_EXEC_LOCAL_H
-#define NBC_SCHED_EXEC_LOCAL_H
+#pragma once
 
 #include "sched/exec/state.h"
 
@@ -12,5 +11,3 @@ NBC_OUTLINED nbc_outcome nbc_local_advance(nbc_run *run, const nbc_step *step,
                                            const nbc_local_task *whole);
 
 NBC_OUTLINED nbc_outcome nbc_local_step(nbc_run *run, const nbc_step *step);
-
-#endif

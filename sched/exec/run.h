@@ -1,6 +1,5 @@
 /* The executor, which moves runs' cursors. */
-#ifndef NBC_SCHED_EXEC_RUN_H
-#define NBC_SCHED_EXEC_RUN_H
+#pragma once
 
 #include "sched/exec/transfer.h"
 
@@ -21,5 +20,3 @@ void nbc_run_start(nbc_run *run);
 
 /* Changes whenever the run moves. */
 uint64_t nbc_run_fingerprint(const nbc_run *run);
-
-#endif

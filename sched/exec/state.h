@@ -4,8 +4,7 @@
  * waits only for a transport's `done` costs nothing until then. A thread owns a run from taking it
  * off the queue, so it can copy or reduce unlocked. After a fault a run goes on to its end, so that
  * its peers can finish. In the place of its data it sends poison, which fails them too. */
-#ifndef NBC_SCHED_EXEC_STATE_H
-#define NBC_SCHED_EXEC_STATE_H
+#pragma once
 
 #include "sched/memory/kind.h"
 #include "sched/transport/transport.h"
@@ -134,5 +133,3 @@ typedef enum {
     NBC_STEP_POLL,  /* it waits, for something that must be asked after */
     NBC_STEP_SLEEP, /* it waits, and a transport will wake it */
 } nbc_outcome;
-
-#endif

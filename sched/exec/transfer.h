@@ -1,6 +1,5 @@
 /* Sends and receives, on whichever transport leads to their peer. */
-#ifndef NBC_SCHED_EXEC_TRANSFER_H
-#define NBC_SCHED_EXEC_TRANSFER_H
+#pragma once
 
 #include "sched/exec/state.h"
 
@@ -13,5 +12,3 @@ nbc_outcome nbc_poll_transfers(nbc_run *run);
 
 /* Whether a transfer still waits for its peer. It may have ended without having been tested. */
 bool nbc_transfer_is_pending(const nbc_transfer *transfer);
-
-#endif

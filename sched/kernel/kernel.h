@@ -1,6 +1,5 @@
 /* Reduction kernels for the predefined types and ops, compiled once per instruction set. */
-#ifndef NBC_SCHED_KERNEL_KERNEL_H
-#define NBC_SCHED_KERNEL_KERNEL_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -73,5 +72,3 @@ const nbc_kernel_set *nbc_kernels_supported(int index);
 
 /* The fastest of them. */
 extern const nbc_kernel_set *nbc_kernels;
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that the program's allocator hooks see. A block is aligned to a cache line, and is freed
  * by the pair that made it. */
-#ifndef NBC_SCHED_MEMORY_ALLOCATOR_H
-#define NBC_SCHED_MEMORY_ALLOCATOR_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -17,5 +16,3 @@ void *nbc_allocate(const nbc_allocator *hooks, const char *label, size_t bytes);
 
 /* Accepts NULL, and needs no lock. */
 void nbc_deallocate(void *memory);
-
-#endif

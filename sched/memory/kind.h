@@ -1,8 +1,7 @@
 /* A kind of memory, such as the host's or a device's. The executor gives it every local step that
  * touches such memory, and lets transports see the host's alone. A new kind is a folder, and a row
  * in table.c. */
-#ifndef NBC_SCHED_MEMORY_KIND_H
-#define NBC_SCHED_MEMORY_KIND_H
+#pragma once
 
 #include "sched/data/reduce.h"
 
@@ -35,5 +34,3 @@ extern const nbc_memory_kind nbc_host_memory;
 
 /* It ends with NULL. */
 extern const nbc_memory_kind *const nbc_memory_kinds[];
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that comes back to be used again, so that a warm call allocates nothing. Blocks are
  * aligned to a cache line. */
-#ifndef NBC_SCHED_MEMORY_POOL_H
-#define NBC_SCHED_MEMORY_POOL_H
+#pragma once
 
 #include "sched/memory/allocator.h"
 
@@ -22,5 +21,3 @@ NBC_OUTLINED void nbc_pool_give(nbc_pool *pool, void *memory);
 
 /* Frees the blocks that are not in use. */
 void nbc_pool_drain(nbc_pool *pool);
-
-#endif

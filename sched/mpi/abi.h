@@ -1,7 +1,6 @@
 /* What mpi.h fixes when we are compiled: the family of MPI, and the calls that it declares. What
  * can change under one binary is in adapter.h. */
-#ifndef NBC_SCHED_MPI_ABI_H
-#define NBC_SCHED_MPI_ABI_H
+#pragma once
 
 #include <mpi.h>
 
@@ -47,6 +46,4 @@
 #define NBC_MPI_INIT(prefix, Name) prefix##_##Name##_init
 #elif defined OMPI_HAVE_MPI_EXT_PCOLLREQ
 #define NBC_MPI_INIT(prefix, Name) prefix##X_##Name##_init
-#endif
-
 #endif

@@ -1,7 +1,6 @@
 /* The MPI adapter: this folder alone knows how MPIs differ. Calls on which they agree are made
  * directly, by their PMPI_ names, so that they never enter a wrapper. */
-#ifndef NBC_SCHED_MPI_ADAPTER_H
-#define NBC_SCHED_MPI_ADAPTER_H
+#pragma once
 
 #include "sched/base.h"
 #include "sched/mpi/abi.h"
@@ -103,4 +102,21 @@ static inline void nbc_errhandler_restore(MPI_Comm comm, MPI_Errhandler handler)
     PMPI_Errhandler_free(&handler);
 }
 
-#endif
+/* Stores the ranks in MPI_COMM_WORLD of a group of `size`, in room for twice as many. `all_found`
+ * says whether they are all there. Returns MPI's result. */
+static inline int nbc_mpi_world_ranks(MPI_Group group, int size, int ranks[], bool *all_found)
+{
+    MPI_Group world;
+    int error = PMPI_Comm_group(MPI_COMM_WORLD, &world);
+
+    for (int i = 0; i < size; i++)
+        ranks[size + i] = i;
+    if (!error) {
+        error = PMPI_Group_translate_ranks(group, size, ranks + size, world, ranks);
+        PMPI_Group_free(&world);
+    }
+    *all_found = !error;
+    for (int i = 0; i < size; i++)
+        *all_found = *all_found && ranks[i] != MPI_UNDEFINED;
+    return error;
+}

@@ -1,6 +1,5 @@
 /* The ways in which each family of MPI lets the drop-in layer into its waits. */
-#ifndef NBC_SCHED_MPI_HOOKS_H
-#define NBC_SCHED_MPI_HOOKS_H
+#pragma once
 
 #include "sched/mpi/adapter.h"
 
@@ -32,5 +31,3 @@ static inline bool nbc_mpi_level_is_preset(void)
 {
     return getenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL") || getenv("MPICH_DEFAULT_THREAD_LEVEL");
 }
-
-#endif

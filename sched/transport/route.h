@@ -1,6 +1,5 @@
 /* The open transports as a whole, and the routes that they make together. */
-#ifndef NBC_SCHED_TRANSPORT_ROUTE_H
-#define NBC_SCHED_TRANSPORT_ROUTE_H
+#pragma once
 
 #include "sched/transport/transport.h"
 
@@ -24,5 +23,3 @@ void nbc_route_disconnect(nbc_transport *transports, const nbc_route *route);
 
 /* As a transport's `probe`. */
 int nbc_route_probe(nbc_transport *transports, const nbc_route *route, int tag, int *error);
-
-#endif

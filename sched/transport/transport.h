@@ -4,8 +4,7 @@
  *
  * Messages between two ranks with one context and tag match in the order in which they are issued.
  * No other order is promised. */
-#ifndef NBC_SCHED_TRANSPORT_TRANSPORT_H
-#define NBC_SCHED_TRANSPORT_TRANSPORT_H
+#pragma once
 
 #include "sched/data/layout.h"
 #include "sched/memory/pool.h"
@@ -179,5 +178,3 @@ static inline bool nbc_may_use(const nbc_env *env, const nbc_transport_ops *ops)
 
 /* It ends with NULL. */
 extern const nbc_transport_ops *const nbc_transport_table[];
-
-#endif

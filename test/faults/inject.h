@@ -1,7 +1,6 @@
 /* Makes the library's allocations and MPI calls fail. The program holds its own copy of the
  * library, and only that copy's calls come here, and only between inject_enter and inject_leave. */
-#ifndef NBC_TEST_INJECT_H
-#define NBC_TEST_INJECT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -26,5 +25,3 @@ int inject_leave(int result);
 
 /* Allocated inside FALLIBLY, and not freed. */
 int inject_live_blocks(void);
-
-#endif

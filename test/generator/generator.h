@@ -4,8 +4,7 @@
  *
  * All ranks take the same steps and know every communicator's members, so a rank that is not in one
  * only notes what the others do. No step needs a later one, so the program cannot deadlock. */
-#ifndef NBC_TEST_GENERATOR_H
-#define NBC_TEST_GENERATOR_H
+#pragma once
 
 #include "test/random.h"
 
@@ -71,5 +70,3 @@ void communicators_close(program *p);
 
 /* The class of the last error that this thread's handler was given, which it then forgets. */
 int take_handled_error(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A transport and a kind of memory that the library knows nothing of. */
-#ifndef NBC_TEST_PLUGINS_H
-#define NBC_TEST_PLUGINS_H
+#pragma once
 
 #include "sched/memory/kind.h"
 #include "sched/transport/transport.h"
@@ -20,5 +19,3 @@ static inline bool is_plugged_in(const char *name)
 
     return names && strstr(names, name);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* One call of any collective on real ranks, with its buffers and the result that the model expects.
  * An item is a 2x2 matrix of 32-bit words. Whole buffers are compared, holes and margins included.
  */
-#ifndef NBC_TEST_EXERCISE_H
-#define NBC_TEST_EXERCISE_H
+#pragma once
 
 #include "test/ranks/harness.h"
 
@@ -65,5 +64,3 @@ void exercise_free_types(void);
 
 /* All of the above around a nonblocking call, or around two starts of a persistent one. */
 void exercise_run(scenario s, bool persistent);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tests that run on every rank of MPI_COMM_WORLD. A failed expectation ends the job. */
-#ifndef NBC_TEST_HARNESS_H
-#define NBC_TEST_HARNESS_H
+#pragma once
 
 #include "test/random.h"
 #include "tools/common/invoke.h"
@@ -90,5 +89,3 @@ long allocations(void);
 
 /* Calls of process_vm_readv so far, and the bytes that they have read. */
 extern _Atomic long remote_reads, remote_bytes;
-
-#endif

@@ -1,6 +1,5 @@
 /* For the tests that make MPI's own calls, in a program that is linked with the drop-in layer. */
-#ifndef NBC_TEST_LAYER_H
-#define NBC_TEST_LAYER_H
+#pragma once
 
 #include "test/ranks/harness.h"
 
@@ -11,5 +10,3 @@
 
 /* MPI's function, without an import that the layer could see. */
 #define NEXT(name) ((__typeof__(name) *)(uintptr_t)dlsym(RTLD_NEXT, #name))
-
-#endif

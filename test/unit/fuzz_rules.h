@@ -1,5 +1,4 @@
-#ifndef NBC_TEST_UNIT_FUZZ_RULES_H
-#define NBC_TEST_UNIT_FUZZ_RULES_H
+#pragma once
 
 #include "nbc/base/rules.h"
 
@@ -16,5 +15,3 @@ char *print_rules(const nbc_ruleset *set);
 
 /* Aborts if the input shows a fault. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-#endif

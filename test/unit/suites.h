@@ -1,5 +1,4 @@
-#ifndef NBC_TEST_SUITES_H
-#define NBC_TEST_SUITES_H
+#pragma once
 
 #include "sched/transport/transport.h"
 #include "test/random.h"
@@ -22,5 +21,3 @@ extern nbc_env unlocked_env;
         if (!(condition))              \
             ck_abort_msg(__VA_ARGS__); \
     } while (0)
-
-#endif

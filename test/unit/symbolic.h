@@ -1,7 +1,6 @@
 /* Builds every rank's schedule for one call, has the checker prove them, and runs them on symbols
  * in place of bytes, to compare each result with the model's. */
-#ifndef NBC_TEST_SYMBOLIC_H
-#define NBC_TEST_SYMBOLIC_H
+#pragma once
 
 #include "tools/common/model.h"
 
@@ -20,5 +19,3 @@ typedef struct {
 } verdict;
 
 verdict symbolic_run(const trial *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the modes of nbc-bench share. */
-#ifndef NBC_TOOLS_BENCH_H
-#define NBC_TOOLS_BENCH_H
+#pragma once
 
 #include "tools/common/invoke.h"
 #include "tools/common/model.h"
@@ -92,5 +91,3 @@ bool workload_is_right_here(workload *w, int turn);
 
 /* Collective: whether every rank does. */
 bool workload_is_right(workload *w, int turn);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ways to make a call. */
-#ifndef NBC_TOOLS_CONTESTANTS_H
-#define NBC_TOOLS_CONTESTANTS_H
+#pragma once
 
 #include "tools/bench/bench.h"
 
@@ -32,5 +31,3 @@ void arena_call(arena *x, contestant who, int turn);
 
 /* Collective: makes two more calls, and checks their results. */
 bool arena_is_right(arena *x, contestant who);
-
-#endif

@@ -1,6 +1,5 @@
 /* Calls any collective by its number, from one record of arguments. */
-#ifndef NBC_TOOLS_INVOKE_H
-#define NBC_TOOLS_INVOKE_H
+#pragma once
 
 #include "coll/coll.h"
 
@@ -26,5 +25,3 @@ typedef struct {
 
 int invoke_start(nbc_collective_id id, const invoke_args *a, NBC_Handle *handle);
 int invoke_init(nbc_collective_id id, const invoke_args *a, MPI_Info info, NBC_Handle *handle);
-
-#endif

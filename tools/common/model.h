@@ -1,8 +1,7 @@
 /* What each collective is to do, written down apart from the library, for one imagined call on all
  * ranks. The benchmark and the tests check results against it, and nbc-info takes its calls from
  * it. Ranks are numbered through both groups of an intercommunicator. */
-#ifndef NBC_TOOLS_MODEL_H
-#define NBC_TOOLS_MODEL_H
+#pragma once
 
 #include "coll/shape.h"
 
@@ -50,5 +49,3 @@ nbc_shape *model_shape(const model *m, int rank, const nbc_shape *choices);
 nbc_placement *model_placement(int size, int ranks_per_node);
 
 uint64_t model_hash(uint64_t a, uint64_t b);
-
-#endif

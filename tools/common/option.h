@@ -1,6 +1,5 @@
 /* Command lines. */
-#ifndef NBC_TOOLS_OPTION_H
-#define NBC_TOOLS_OPTION_H
+#pragma once
 
 #include "nbc/api/tools.h"
 
@@ -20,5 +19,3 @@ static inline int64_t option_number(const char *option, const char *text, int64_
              least, most);
     return value;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the parts of nbc-tune share. */
-#ifndef NBC_TOOLS_TUNE_H
-#define NBC_TOOLS_TUNE_H
+#pragma once
 
 #include "tools/bench/bench.h"
 
@@ -20,5 +19,3 @@ void tune_search(tune_cell *cell, double deadline);
 
 /* Cells of one collective must follow one another, by rising size. */
 void tune_write(FILE *stream, const tune_cell cells[], int count, int ranks, int nodes);
-
-#endif

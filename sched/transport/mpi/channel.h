@@ -4,8 +4,7 @@
  * Any number of others can share the channel. Their contexts do not fit into MPI's tags, so each of
  * their messages has an envelope, and is matched here. A short one follows its envelope in one MPI
  * message. A long one is sent beside it, under a tag that the envelope names. */
-#ifndef NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
-#define NBC_SCHED_TRANSPORT_MPI_CHANNEL_H
+#pragma once
 
 #include "sched/transport/transport.h"
 
@@ -109,5 +108,3 @@ static inline int nbc_mpi_start_send(nbc_mpi_message *message)
                                                        MPI_BYTE, m->peer, m->tag,
                                                        m->route->channel->comm, &message->request);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * far, sends are synchronous until it has.
  *
  * A path's `count` is that of the sends since its last checkpoint, and its `state` is that one. */
-#ifndef NBC_SCHED_TRANSPORT_MPI_CREDIT_H
-#define NBC_SCHED_TRANSPORT_MPI_CREDIT_H
+#pragma once
 
 #include "sched/transport/mpi/channel.h"
 
@@ -30,5 +29,3 @@ void nbc_checkpoints_sweep(nbc_channel *channel);
 
 /* At MPI_Finalize: leaves the checkpoints that are still open to MPI. */
 void nbc_checkpoints_abandon(nbc_checkpoint *orphans);
-
-#endif

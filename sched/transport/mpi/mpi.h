@@ -1,6 +1,5 @@
 /* The parts of the transport over MPI's point-to-point calls that the simulator's shares. */
-#ifndef NBC_SCHED_TRANSPORT_MPI_MPI_H
-#define NBC_SCHED_TRANSPORT_MPI_MPI_H
+#pragma once
 
 #include "sched/transport/mpi/credit.h"
 
@@ -14,5 +13,3 @@ NBC_OUTLINED bool nbc_mpi_test_envelope(nbc_mpi_message *message);
 void nbc_mpi_ended(nbc_mpi_message *message, int error, const MPI_Status *status);
 
 nbc_fault nbc_mpi_connect(nbc_transport *transport, nbc_route *route, const nbc_peer_list *peers);
-
-#endif

@@ -2,8 +2,7 @@
  * costs one, and a system call. The winner depends on how far apart the cores are, and on whether
  * the data has changed since it was last read, so each receiver times both, from its answer to
  * the last byte. The choice is the receiver's alone, and changes no result. */
-#ifndef NBC_SCHED_TRANSPORT_SHM_COSTS_H
-#define NBC_SCHED_TRANSPORT_SHM_COSTS_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -68,5 +67,3 @@ static inline void nbc_costs_record(nbc_costs *entry, bool pulled, int64_t nanos
 
     entry->cost[pulled] = old == 0 || cost < most ? cost : most;
 }
-
-#endif

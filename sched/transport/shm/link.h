@@ -5,8 +5,7 @@
  * packets that nobody has asked for off the ring, and a writer with no free cell falls back on
  * the ring alone, so no message ever waits for an unrelated one. Once the reader holds
  * NBC_EAGER_MESSAGES such packets, short messages are offered too.  */
-#ifndef NBC_SCHED_TRANSPORT_SHM_LINK_H
-#define NBC_SCHED_TRANSPORT_SHM_LINK_H
+#pragma once
 
 #include "sched/transport/shm/costs.h"
 #include "sched/transport/shm/queue.h"
@@ -102,5 +101,3 @@ void nbc_endpoint_forget(nbc_endpoint *endpoint, uint64_t context);
 
 /* Frees the endpoint's private memory. */
 void nbc_endpoint_clear(nbc_endpoint *endpoint);
-
-#endif

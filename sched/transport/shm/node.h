@@ -1,7 +1,6 @@
 /* This process's segment, and its mappings of its neighbours'. A segment never has a name: it is
  * an anonymous file that peers open through /proc, so it goes when the last of them does. */
-#ifndef NBC_SCHED_TRANSPORT_SHM_NODE_H
-#define NBC_SCHED_TRANSPORT_SHM_NODE_H
+#pragma once
 
 #include "sched/transport/shm/link.h"
 
@@ -30,5 +29,3 @@ nbc_link *nbc_node_reach(nbc_node *node, const nbc_shm_card *card);
 nbc_link *nbc_node_link_to_self(nbc_node *node);
 
 void nbc_node_close(nbc_node *node);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the writing and the reading half of a link share. */
-#ifndef NBC_SCHED_TRANSPORT_SHM_PROTOCOL_H
-#define NBC_SCHED_TRANSPORT_SHM_PROTOCOL_H
+#pragma once
 
 #include "sched/transport/shm/link.h"
 
@@ -107,5 +106,3 @@ bool nbc_link_read(nbc_link *link);
 NBC_OUTLINED bool nbc_link_pull(nbc_link *link);
 NBC_OUTLINED bool nbc_link_announce(nbc_link *link);
 NBC_OUTLINED bool nbc_link_stream(nbc_link *link);
-
-#endif

@@ -1,7 +1,6 @@
 /* One process's shared segment: a ring of packets for each peer, and a pool of cells for all.
  * The owner writes packets and cells; a peer reads them, and writes only the lone words. */
-#ifndef NBC_SCHED_TRANSPORT_SHM_QUEUE_H
-#define NBC_SCHED_TRANSPORT_SHM_QUEUE_H
+#pragma once
 
 #include "sched/base.h"
 
@@ -159,5 +158,3 @@ static inline void nbc_cell_give(nbc_segment *segment, int cell)
 {
     atomic_store_explicit(&segment->busy[cell].value, 0, memory_order_release);
 }
-
-#endif
