@@ -1,6 +1,6 @@
 /* In turn i, the nodes whose numbers add up to i meet, and lane i carries their bundles. A turn has
- * three stages: a gather at the carrier, the trade, and a scatter. Turns go in waves of a window,
- * and each round holds one stage of three waves.
+ * three stages: a gather at the carrier, the node_exchange, and a scatter. Turns go in waves of a
+ * window, and each round holds one stage of three waves.
  *
  * All ranks issue their messages in the order of round, stage and turn. So the earliest unfinished
  * one can always go on, wherever a rank has put its barriers. */
@@ -14,20 +14,20 @@ typedef struct {
     nbc_sorted in, out;
     int64_t block_bytes, bundle_room;
     nbc_span leaving[2], arrived, turned; /* each has room for a rank's bundles of one wave */
-} market;
+} alltoall_state;
 
 typedef struct {
     nbc_teams teams;
     int partner;
     nbc_span leaving, arrived, turned;
-} trade;
+} node_exchange;
 
-typedef void stage(nbc_recorder *r, const market *m, trade *x);
+typedef void stage(nbc_recorder *r, const alltoall_state *m, node_exchange *x);
 
-static trade trade_in_turn(const market *m, int turn)
+static node_exchange exchange_in_turn(const alltoall_state *m, int turn)
 {
     const int window = m->task->tuning.window;
-    trade x = {nbc_teams_of_lane(m->task, turn)};
+    node_exchange x = {nbc_teams_of_lane(m->task, turn)};
 
     x.partner = nbc_wrap(turn - x.teams.lane.task.rank, x.teams.lane.task.size);
 
@@ -41,7 +41,7 @@ static trade trade_in_turn(const market *m, int turn)
     return x;
 }
 
-static void gather(nbc_recorder *r, const market *m, trade *x)
+static void gather(nbc_recorder *r, const alltoall_state *m, node_exchange *x)
 {
     const nbc_blocks by_sender = nbc_split(x->leaving, x->teams.node.task.size, 1);
 
@@ -49,7 +49,7 @@ static void gather(nbc_recorder *r, const market *m, trade *x)
                    nbc_block(&m->in.by_node, x->partner));
 }
 
-static void swap(nbc_recorder *r, const market *m, trade *x)
+static void swap(nbc_recorder *r, const alltoall_state *m, node_exchange *x)
 {
     (void)m;
     if (!x->teams.in_lane)
@@ -63,7 +63,7 @@ static void swap(nbc_recorder *r, const market *m, trade *x)
 }
 
 /* A bundle arrives sender by sender, and is handed out receiver by receiver. */
-static void scatter(nbc_recorder *r, const market *m, trade *x)
+static void scatter(nbc_recorder *r, const alltoall_state *m, node_exchange *x)
 {
     const int64_t receivers = x->teams.node.task.size, b = m->block_bytes;
     const int64_t senders = nbc_group_size(x->teams.groups, x->partner);
@@ -76,14 +76,14 @@ static void scatter(nbc_recorder *r, const market *m, trade *x)
                    nbc_block(&m->out.by_node, x->partner));
 }
 
-void nbc_trade_bundles(nbc_recorder *r, const nbc_task *t)
+void nbc_exchange_bundles(nbc_recorder *r, const nbc_task *t)
 {
     static stage *const stages[] = {gather, swap, scatter};
     const nbc_grouping *nodes = &t->placement->nodes;
     const int members = nbc_group_size(nodes, nodes->group[t->rank]), window = t->tuning.window;
     const int64_t waves = nbc_ceil_div(nodes->count, window);
-    market m = {t, nbc_sorted_blocks(r, t, &t->in, false), nbc_sorted_blocks(r, t, &t->out, false),
-                t->in.all.bytes / t->size};
+    alltoall_state m = {t, nbc_sorted_blocks(r, t, &t->in, false),
+                        nbc_sorted_blocks(r, t, &t->out, false), t->in.all.bytes / t->size};
 
     m.bundle_room = m.block_bytes * members * nodes->largest;
 
@@ -99,7 +99,7 @@ void nbc_trade_bundles(nbc_recorder *r, const nbc_task *t)
             const int64_t first = (round - s) * window, end = nbc_min(first + window, nodes->count);
 
             for (int64_t turn = nbc_max(0, first); turn < end; turn++) {
-                trade x = trade_in_turn(&m, (int)turn);
+                node_exchange x = exchange_in_turn(&m, (int)turn);
 
                 stages[s](r, &m, &x);
             }

@@ -4,4 +4,4 @@
 #include "coll/task.h"
 
 /* For a node-aware task with blocks of one size, which may be in place. */
-nbc_builder nbc_trade_bundles;
+nbc_builder nbc_exchange_bundles;

@@ -9,20 +9,20 @@ typedef struct {
     nbc_span mine;
     int64_t block_bytes;
     int length; /* members in a full wave */
-} tide;
+} pipeline_state;
 
 /* The first member of a wave. Waves before a node's first and after its last are empty. */
-static int edge(const tide *x, int node, int64_t wave)
+static int edge(const pipeline_state *x, int node, int64_t wave)
 {
     return (int)nbc_min(nbc_max(0, wave) * x->length, nbc_group_size(x->teams.groups, node));
 }
 
-static int64_t bytes_in(const tide *x, int node, int64_t wave)
+static int64_t bytes_in(const pipeline_state *x, int node, int64_t wave)
 {
     return (edge(x, node, wave + 1) - edge(x, node, wave)) * x->block_bytes;
 }
 
-static void inside_node(nbc_recorder *r, tide *x, int64_t wave, const nbc_blocks *held)
+static void inside_node(nbc_recorder *r, pipeline_state *x, int64_t wave, const nbc_blocks *held)
 {
     const int node = x->teams.lane.task.rank;
 
@@ -30,7 +30,7 @@ static void inside_node(nbc_recorder *r, tide *x, int64_t wave, const nbc_blocks
                   edge(x, node, wave + 1));
 }
 
-static void at_root(nbc_recorder *r, tide *x)
+static void at_root(nbc_recorder *r, pipeline_state *x)
 {
     nbc_move *const move = x->direction == NBC_GATHER ? nbc_rec_recv : nbc_rec_send;
 
@@ -49,7 +49,7 @@ static void at_root(nbc_recorder *r, tide *x)
     }
 }
 
-static void at_leader(nbc_recorder *r, tide *x)
+static void at_leader(nbc_recorder *r, pipeline_state *x)
 {
     const int node = x->teams.lane.task.rank;
     const bool gathers = x->direction == NBC_GATHER;
@@ -72,7 +72,8 @@ static void at_leader(nbc_recorder *r, tide *x)
 void nbc_fan_in_waves(nbc_recorder *r, const nbc_task *t, nbc_fan_direction direction,
                       const nbc_sorted *blocks, nbc_span mine)
 {
-    tide x = {nbc_teams_of_leaders(t), direction, blocks, mine, blocks->all.all.bytes / t->size};
+    pipeline_state x = {nbc_teams_of_leaders(t), direction, blocks, mine,
+                        blocks->all.all.bytes / t->size};
 
     x.length = (int)nbc_max(1, t->tuning.segment / nbc_max(1, x.block_bytes));
     if (nbc_is_root(t))
