@@ -15,9 +15,9 @@ static inline nbc_op *active(NBC_Handle handle)
 
 static inline bool is_pending(NBC_Handle handle)
 {
-    const nbc_op *op = active(handle);
+    const nbc_op *op = nbc_op_of(engine, handle);
 
-    return op && op->state != NBC_OP_DONE;
+    return nbc_op_is_pending(op) && !op->taken_over;
 }
 
 static inline void set_status(MPI_Status *status, int result)

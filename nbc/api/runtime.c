@@ -165,6 +165,8 @@ void nbc_enter_slowly(void)
     pthread_mutex_unlock(&nbc_process.phase_mutex);
     nbc_engine_enter(engine);
     engine->running = running;
+    engine->comms.recent =
+        NULL; /* so that a call looks its communicator up, and checks `running` */
     nbc_process.is_started = started;
 }
 

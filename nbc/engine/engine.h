@@ -1,14 +1,6 @@
-/* The engine's state, and its lock. The rules of the lock:
- *
- * 1. It guards the engine and all that can be reached from it, down to the transports. Every
- *    function that is given the engine, a communicator's state or an operation needs it, unless its
- *    comment says otherwise.
- * 2. Only the functions here take or drop it. Entry points and drivers enter the engine with them.
- *    Code below the engine cannot name it, and hands work that needs none to `run_unlocked`.
- * 3. It is never held while the program's code runs (callbacks, user's ops, attribute callbacks),
- *    while we sleep, or for long copies. The allocator hooks and a loop's `wake` are the
- * exceptions.
- * 4. MPI's callbacks may hold a lock of MPI's, so they only ever try ours. */
+/* The engine's state, and its lock. docs/architecture.md gives the rules of the lock. Every
+ * function that is given the engine, a communicator's state or an operation needs it, unless its
+ * comment says otherwise. Only the functions declared here take or drop it. */
 #pragma once
 
 #include "cache/cache.h"

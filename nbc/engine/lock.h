@@ -1,6 +1,6 @@
-/* The engine's lock, for engine.c and engine.h alone. Under MPI_THREAD_MULTIPLE it is a mutex.
- * Otherwise it is a flag, which tells a callback of MPI's that it has interrupted us, and which is
- * set atomically only if the drop-in layer's thread may want it too. */
+/* The engine's lock, for engine.c and engine.h alone. It is a mutex if the program may call from
+ * several threads. Otherwise it is a flag, which tells a callback of MPI's that it has interrupted
+ * us, and which is set atomically only if the drop-in layer's thread may want it too. */
 #pragma once
 
 #include "sched/base.h"

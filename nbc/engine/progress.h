@@ -34,7 +34,7 @@ bool nbc_background_pass(nbc_engine *engine);
  * callbacks, so the lock must not be held. */
 void nbc_advance_mpi(const nbc_engine *engine);
 
-/* The same for a caller that holds the lock, which is let go meanwhile. */
+/* The same for a caller that holds the lock, which is let go meanwhile except in a session. */
 NBC_OUTLINED void nbc_give_mpi_a_turn(nbc_engine *engine);
 
 /* Whether this thread is inside either, for the hook that MPI may call from there. */

@@ -378,7 +378,10 @@ static int describe(nbc_op *op, const void *arguments)
     if (a->ndests > 0 && (!a->dests || !a->counts || !a->displs))
         return nbc_check_not_null(NULL, !a->dests ? "dests" : !a->counts ? "counts" : "displs");
 
-    exchange *x = malloc(sizeof *x + (size_t)a->ndests * sizeof(block));
+    exchange *x =
+        aligned_alloc(alignof(exchange),
+                      (size_t)nbc_round_up((int64_t)(sizeof *x + (size_t)a->ndests * sizeof(block)),
+                                           alignof(exchange)));
 
     if (!x)
         return nbc_out_of_memory("a copy of the arguments");

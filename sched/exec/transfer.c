@@ -64,7 +64,7 @@ static inline nbc_outcome issued(nbc_run *run, const nbc_path *path)
     return NBC_STEP_DONE;
 }
 
-/* For a transfer whose `staging`, and whose message's `data`, `bytes` and `fold`, are set. */
+/* Fills in what sends and receives have in common, after the caller has set the rest. */
 static inline nbc_outcome issue(nbc_run *run, const nbc_step *step, nbc_transfer *transfer,
                                 nbc_path *path,
                                 nbc_issue_status (*start)(nbc_path *, nbc_message *))
@@ -76,9 +76,7 @@ static inline nbc_outcome issue(nbc_run *run, const nbc_step *step, nbc_transfer
     m->route = run->route;
     m->peer = step->peer;
     m->tag = run->tag;
-    m->synchronous = step->synchronous;
     m->any_source = run->any_source;
-    m->kind = run->sched;
     m->done = on_done;
     m->length = m->bytes;
 
@@ -135,6 +133,8 @@ NBC_OUTLINED static nbc_outcome send_indirectly(nbc_run *run, const nbc_step *st
         return packed;
     transfer->message.data = nbc_place_of(run->fault ? "" : transfer->staging);
     transfer->message.bytes = run->fault ? poison_bytes(step->a.bytes) : step->a.bytes;
+    /* A failed rank waits for no peer, unless only the receipt can end the peer's probing. */
+    transfer->message.synchronous = step->synchronous && (!run->fault || run->any_source);
     return issue(run, step, transfer, path, path->ops->send);
 }
 
@@ -158,6 +158,7 @@ nbc_outcome nbc_send_step(nbc_run *run, const nbc_step *step, int64_t *budget)
         path->ops->inject(path, run->route->context, run->tag, &m->data, step->a.bytes))
         return issued(run, path);
     m->bytes = step->a.bytes;
+    m->synchronous = step->synchronous;
     transfer->staging = NULL;
     return issue(run, step, transfer, path, path->ops->send);
 }
@@ -172,6 +173,7 @@ nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step)
         return NBC_STEP_POLL;
     transfer->staging = NULL;
     m->bytes = step->out.bytes;
+    m->kind = run->sched;
     m->fold = step->fused && path->ops->folds ? run->fold : NULL;
     if (m->fold) {
         const nbc_step *reduce = step + step->fused;
@@ -211,18 +213,24 @@ NBC_OUTLINED static nbc_outcome unstage(nbc_transfer *transfer, int64_t *budget)
     return outcome;
 }
 
-/* The round needs all of its transfers, so testing the first open one is as good as testing all. */
+/* The round needs all of its transfers, so testing the first open one is as good as testing all.
+ * Staged ones that wait for a `done` must not hold the tests up, and get a second sweep. */
 nbc_outcome nbc_poll_transfers(nbc_run *run)
 {
     for (int64_t budget = NBC_SLICE_BYTES; run->npolled > 0; run->tested++) {
+        if (run->tested == run->issued) {
+            if (run->nawaited > 0)
+                return NBC_STEP_SLEEP;
+            run->tested = 0;
+        }
+
         nbc_transfer *transfer = &run->transfers[run->tested];
         const nbc_transport_ops *ops = transfer->ops;
 
-        if (!transfer->polled)
+        if (!transfer->polled || (transfer->open && !ops->test))
             continue;
         if (transfer->open) {
-            if (!ops->test || !nbc_may_use(&run->worker->env, ops) ||
-                !ops->test(&transfer->message))
+            if (!nbc_may_use(&run->worker->env, ops) || !ops->test(&transfer->message))
                 return NBC_STEP_POLL;
             close_transfer(transfer);
         }
@@ -231,6 +239,7 @@ nbc_outcome nbc_poll_transfers(nbc_run *run)
 
         if (outcome != NBC_STEP_DONE)
             return outcome;
+        transfer->polled = false;
         run->npolled--;
     }
     return NBC_STEP_DONE;

@@ -107,3 +107,32 @@ TEST(a_lost_message_is_not_met_later, 3)
     lose_a_message(false);
     lose_a_message(true);
 }
+
+#undef SUITE
+#define SUITE "late_peers"
+
+/* The chain runs from rank 2 through MPI to rank 0, and on through shared memory to rank 1, with a
+ * synchronous send among the segments. */
+TEST(a_failed_rank_does_not_wait_for_them, 3)
+{
+    int data[4] = {0};
+    NBC_Handle handle;
+    MPI_Info info;
+
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "nbc_bcast_alg", "chain");
+    MPI_Info_set(info, "nbc_segment_bytes", "4");
+    MPI_Info_set(info, "nbc_window", "2");
+    OK(NBC_Comm_set_info(MPI_COMM_WORLD, info));
+    MPI_Info_free(&info);
+    OK(NBC_Comm_prepare(MPI_COMM_WORLD));
+    inject_at_call("MPI_Get_count", world_rank == 0 ? 0 : -1);
+    if (world_rank == 1)
+        hear(0);
+    OK(FALLIBLY(NBC_Ibcast(data, 4, MPI_INT, 2, MPI_COMM_WORLD, &handle)));
+    EXPECT(FALLIBLY(NBC_Wait(&handle, MPI_STATUS_IGNORE)) == (world_rank == 0   ? NBC_MPI_ERROR
+                                                              : world_rank == 1 ? NBC_PEER_FAILED
+                                                                                : NBC_OK));
+    if (world_rank == 0)
+        tell(1);
+}

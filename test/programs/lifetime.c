@@ -45,12 +45,12 @@ static void sum_at_finalize(void)
     MPI_Comm_free_keyval(&key);
 }
 
-static void expect_refusal(const char *when)
+static void expect_refusal(MPI_Comm comm, const char *when)
 {
     NBC_Handle handle;
 
-    expect(NBC_Ibarrier(MPI_COMM_WORLD, &handle) == NBC_MPI_ERROR &&
-               strstr(NBC_Last_error(), when) && PNBC_Wait(&handle, MPI_STATUS_IGNORE) == NBC_OK,
+    expect(NBC_Ibarrier(comm, &handle) == NBC_MPI_ERROR && strstr(NBC_Last_error(), when) &&
+               PNBC_Wait(&handle, MPI_STATUS_IGNORE) == NBC_OK,
            when);
 }
 
@@ -84,16 +84,30 @@ static int finalize_early(int rank)
     return EXIT_SUCCESS;
 }
 
+/* An operation that never ends keeps the communicator's state alive past MPI_Finalize. */
+static int abandon(int rank)
+{
+    NBC_Handle handle;
+    MPI_Comm comm;
+
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    expect(NBC_Comm_prepare(comm) == NBC_OK && (rank > 0 || NBC_Ibarrier(comm, &handle) == NBC_OK),
+           "a barrier that only rank 0 starts");
+    MPI_Finalize();
+    expect_refusal(comm, "after MPI_Finalize");
+    return EXIT_SUCCESS;
+}
+
 /* Another library's callback comes before ours on one rank, and after it on the others. */
 int main(int argc, char **argv)
 {
     int rank;
 
-    expect_refusal("before MPI_Init");
+    expect_refusal(MPI_COMM_WORLD, "before MPI_Init");
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (argc > 1)
-        return finalize_early(rank);
+        return strcmp(argv[1], "early") == 0 ? finalize_early(rank) : abandon(rank);
     if (rank > 0)
         sum_at_finalize();
     sum_ones(MPI_COMM_NULL, 0, NULL, NULL);
@@ -101,6 +115,6 @@ int main(int argc, char **argv)
         sum_at_finalize();
     MPI_Finalize();
     expect(sums == 2 && profiled == 2, "both sums were made and profiled");
-    expect_refusal("after MPI_Finalize");
+    expect_refusal(MPI_COMM_WORLD, "after MPI_Finalize");
     return EXIT_SUCCESS;
 }

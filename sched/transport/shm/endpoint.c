@@ -39,7 +39,8 @@ nbc_link *nbc_link_add(nbc_endpoint *endpoint, uint64_t identity, nbc_segment *t
     if (index == NBC_SHM_PEERS)
         return NULL;
     endpoint->links[endpoint->nlinks++] = (nbc_link){.endpoint = endpoint,
-                                                     .index = (unsigned)index,
+                                                     .active = &endpoint->active[index / 64],
+                                                     .bit = (uint64_t)1 << index % 64,
                                                      .out.ring = &endpoint->segment->rings[index],
                                                      .theirs = theirs,
                                                      .identity = identity,

@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct nbc_link {
     struct nbc_endpoint *endpoint;
-    unsigned index;
+    uint64_t *active, bit; /* its place among the endpoint's */
     nbc_writer out;
     nbc_reader in;
     int open;     /* unfinished messages; a link with none is never polled */

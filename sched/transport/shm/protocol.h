@@ -66,13 +66,13 @@ static inline void run_unlocked(const nbc_link *link, void (*work)(void *arg), v
 static inline void hold(nbc_link *link)
 {
     link->open++;
-    link->endpoint->active[link->index / 64] |= (uint64_t)1 << link->index % 64;
+    *link->active |= link->bit;
 }
 
 static inline void finish(nbc_link *link, nbc_link_message *message)
 {
     if (--link->open == 0)
-        link->endpoint->active[link->index / 64] &= ~((uint64_t)1 << link->index % 64);
+        *link->active &= ~link->bit;
     message->base.done(&message->base);
 }
 
