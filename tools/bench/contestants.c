@@ -1,19 +1,15 @@
 #include "tools/bench/contestants.h"
 
-#include "nbc/api/tools.h"
+#include "sched/mpi/abi.h"
 
-/* MPI has no shift, so these stand in for it, under the names that the macros below expect. MPI's
- * own calls go by their PMPI_ names, which are MPI's even under the drop-in layer. */
+/* MPI has no shift, so these stand in for it. MPI's own calls go by their PMPI_ names, which are
+ * MPI's even under the drop-in layer. */
 #define SHIFT(recv_call, send_call)                                                            \
     (recv_call(a->recv.buf, a->recv.count, MPI_DOUBLE, x->previous, 0, a->comm, &requests[0]), \
      send_call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->comm, &requests[1]))
 #define SENDRECV(call)                                                                   \
     call(a->send.buf, a->send.count, MPI_DOUBLE, x->next, 0, a->recv.buf, a->recv.count, \
          MPI_DOUBLE, x->previous, 0, a->comm, MPI_STATUS_IGNORE)
-#define PMPI_Cart_shift_xchg(...) SENDRECV(PMPI_Sendrecv)
-#define MPI_Cart_shift_xchg(...) SENDRECV(MPI_Sendrecv)
-#define PMPI_Icart_shift_xchg(...) SHIFT(PMPI_Irecv, PMPI_Isend)
-#define MPI_Icart_shift_xchg(...) SHIFT(MPI_Irecv, MPI_Isend)
 
 #define BLOCKING(name, Name)                                                  \
     case NBC_ID_##name:                                                       \
@@ -31,7 +27,9 @@
 static int mpi_blocking(const arena *x, const invoke_args *a, bool layered)
 {
     switch (x->work.model.id) {
-        NBC_CALLS(BLOCKING)
+        NBC_MPI_CALLS(BLOCKING)
+    case NBC_ID_cart_shift_xchg:
+        return layered ? SENDRECV(MPI_Sendrecv) : SENDRECV(PMPI_Sendrecv);
     default:
         return MPI_ERR_OTHER;
     }
@@ -40,7 +38,9 @@ static int mpi_blocking(const arena *x, const invoke_args *a, bool layered)
 static int mpi_start(const arena *x, const invoke_args *a, MPI_Request *requests, bool layered)
 {
     switch (x->work.model.id) {
-        NBC_CALLS(NONBLOCKING)
+        NBC_MPI_CALLS(NONBLOCKING)
+    case NBC_ID_cart_shift_xchg:
+        return layered ? SHIFT(MPI_Irecv, MPI_Isend) : SHIFT(PMPI_Irecv, PMPI_Isend);
     default:
         return MPI_ERR_OTHER;
     }
