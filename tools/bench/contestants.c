@@ -104,8 +104,8 @@ void arena_call(arena *x, contestant who, int turn)
     if (who == MPI_BLOCKING || who == LAYER_BLOCKING) {
         mpi_blocking(x, a, who == LAYER_BLOCKING);
     } else if (who == MPI_NONBLOCKING || who == LAYER_NONBLOCKING) {
-        mpi_start(x, a, requests, who == LAYER_NONBLOCKING);
-        mpi_wait(requests_of(x), requests, who == LAYER_NONBLOCKING);
+        if (mpi_start(x, a, requests, who == LAYER_NONBLOCKING) == MPI_SUCCESS)
+            mpi_wait(requests_of(x), requests, who == LAYER_NONBLOCKING);
     } else if (who == MPI_PERSISTENT) {
         PMPI_Startall(x->nrequests, x->requests[turn]);
         mpi_wait(x->nrequests, x->requests[turn], false);
