@@ -82,9 +82,9 @@ static void borrow_channel(nbc_comm *comm)
 
 static uint64_t new_context(const nbc_comm *comm)
 {
-    return XXH3_64bits_withSeed(&comm->epoch, sizeof comm->epoch,
-                                comm->owner->worker->env.identity) >>
-           1;
+    const uint64_t identity = comm->owner->worker->env.identity;
+
+    return XXH3_64bits_withSeed(&comm->epoch, sizeof comm->epoch, identity) >> 1;
 }
 
 static int set_up_alone(nbc_comm *comm)

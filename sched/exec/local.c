@@ -51,6 +51,13 @@ nbc_outcome nbc_local_advance(nbc_run *run, const nbc_step *step, const nbc_loca
 nbc_outcome nbc_local_step(nbc_run *run, const nbc_step *step)
 {
     const nbc_reducer *reducer = step->kind == NBC_STEP_REDUCE ? &run->reducers[step->op] : NULL;
+    char *workspace = nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes}));
+    const nbc_local_task whole = {nbc_run_place(run, step->out),
+                                  nbc_run_place(run, step->a),
+                                  nbc_run_place(run, step->b),
+                                  step->out.bytes,
+                                  .reducer = reducer,
+                                  workspace};
 
     if (reducer && !reducer->kernel && nbc_forbidden.user_ops) {
         nbc_forbidden.user_op_was_due = true;
@@ -62,10 +69,5 @@ nbc_outcome nbc_local_step(nbc_run *run, const nbc_step *step)
         run->step_done = 0;
         return NBC_STEP_DONE;
     }
-    return nbc_local_advance(
-        run, step,
-        &(nbc_local_task){
-            nbc_run_place(run, step->out), nbc_run_place(run, step->a), nbc_run_place(run, step->b),
-            step->out.bytes, .reducer = reducer,
-            .workspace = nbc_address(nbc_run_place(run, (nbc_span){run->sched->scratch_bytes}))});
+    return nbc_local_advance(run, step, &whole);
 }

@@ -122,12 +122,10 @@ NBC_OUTLINED static nbc_outcome send_indirectly(nbc_run *run, const nbc_step *st
             return retry(run, step, NBC_FAULT_MEMORY, 0);
     }
 
+    const nbc_local_task pack = {nbc_place_of(transfer->staging), nbc_run_place(run, step->a),
+                                 .bytes = step->a.bytes};
     const nbc_outcome packed =
-        !transfer->staging ? NBC_STEP_DONE
-                           : nbc_local_advance(run, step,
-                                               &(nbc_local_task){nbc_place_of(transfer->staging),
-                                                                 nbc_run_place(run, step->a),
-                                                                 .bytes = step->a.bytes});
+        transfer->staging ? nbc_local_advance(run, step, &pack) : NBC_STEP_DONE;
 
     if (packed != NBC_STEP_DONE)
         return packed;
@@ -196,18 +194,15 @@ nbc_outcome nbc_recv_step(nbc_run *run, const nbc_step *step)
 NBC_OUTLINED static nbc_outcome unstage(nbc_transfer *transfer, int64_t *budget)
 {
     nbc_run *run = transfer->run;
-    const int64_t bytes = transfer->step->kind == NBC_STEP_RECV
-                              ? nbc_min(transfer->message.length, transfer->message.bytes)
-                              : 0;
-    const nbc_outcome outcome =
-        bytes <= 0 ? NBC_STEP_DONE
-        : *budget <= 0
-            ? NBC_STEP_AGAIN
-            : nbc_local_advance(run, transfer->step,
-                                &(nbc_local_task){nbc_run_place(run, transfer->step->out),
-                                                  transfer->message.data, .bytes = bytes});
+    const nbc_message *m = &transfer->message;
+    const nbc_local_task unpack = {nbc_run_place(run, transfer->step->out), m->data,
+                                   .bytes = nbc_min(m->length, m->bytes)};
+    nbc_outcome outcome = NBC_STEP_DONE;
 
-    *budget -= bytes;
+    if (transfer->step->kind == NBC_STEP_RECV && unpack.bytes > 0) {
+        outcome = *budget > 0 ? nbc_local_advance(run, transfer->step, &unpack) : NBC_STEP_AGAIN;
+        *budget -= unpack.bytes;
+    }
     if (outcome == NBC_STEP_DONE)
         nbc_pool_give(&run->worker->env.pool, transfer->staging);
     return outcome;

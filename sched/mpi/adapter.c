@@ -8,11 +8,6 @@
 nbc_mpi_quirks nbc_mpi;
 _Thread_local nbc_thread_limits nbc_forbidden;
 
-#define LATEST_MPICH                                                                     \
-    {                                                                                    \
-        .idup_is_safe = true, .test_runs_callbacks = true, .free_needs_empty_comm = true \
-    }
-
 nbc_mpi_quirks nbc_mpi_quirks_of(const char *version)
 {
     /* Releases are 100 * major + minor. */
@@ -22,7 +17,10 @@ nbc_mpi_quirks nbc_mpi_quirks_of(const char *version)
         nbc_mpi_quirks quirks;
     } libraries[] = {
         {"MPICH Version:", 0, 400, {.idup_is_safe = true, .test_runs_callbacks = true}},
-        {"MPICH Version:", 401, LONG_MAX, LATEST_MPICH},
+        {"MPICH Version:",
+         401,
+         LONG_MAX,
+         {.idup_is_safe = true, .test_runs_callbacks = true, .free_needs_empty_comm = true}},
         {"Open MPI v", 0, LONG_MAX, {0}},
         {"SMPI Version", 0, LONG_MAX, {.simulated = true}},
     };
@@ -40,8 +38,9 @@ nbc_mpi_quirks nbc_mpi_quirks_of(const char *version)
         if (release >= libraries[i].first && release <= libraries[i].last)
             return libraries[i].quirks;
     }
-#ifdef MPICH /* a library that is derived from it, and does not say from which release */
-    return (nbc_mpi_quirks)LATEST_MPICH;
+#ifdef MPICH /* one that is derived from it does not say from which release, so assume the worst \
+              */
+    return nbc_mpi_quirks_of("MPICH Version: 4.1");
 #else
     return (nbc_mpi_quirks){0};
 #endif
