@@ -119,16 +119,21 @@ static const nbc_algorithm scatters[] = {
     [NODE_PIPELINE] = {"node_pipeline", scatter_node_waves, NBC_NODE_AWARE, {32 * KIB}},
 };
 
-#define COMMON_RULES                                                             \
-    {LINEAR, .ranks.most = 8}, {LINEAR, .bytes.least = 8 * KIB}, {NODE_KNOMIAL}, \
-    {                                                                            \
-        KNOMIAL                                                                  \
-    }
+static const nbc_rule gather_rules[] = {
+    {NODE_PIPELINE, .bytes = {8 * KIB, 16 * KIB}, .ranks.least = 9},
+    {LINEAR, .ranks.most = 8},
+    {LINEAR, .bytes.least = 8 * KIB},
+    {NODE_KNOMIAL},
+    {KNOMIAL},
+};
 
 /* A scatter's root gains nothing from the pipeline's fewer messages. */
-static const nbc_rule gather_rules[] = {
-    {NODE_PIPELINE, .bytes = {8 * KIB, 16 * KIB}, .ranks.least = 9}, COMMON_RULES};
-static const nbc_rule scatter_rules[] = {COMMON_RULES};
+static const nbc_rule scatter_rules[] = {
+    {LINEAR, .ranks.most = 8},
+    {LINEAR, .bytes.least = 8 * KIB},
+    {NODE_KNOMIAL},
+    {KNOMIAL},
+};
 
 /* Only the root knows the sizes of uneven blocks, so no other rank can relay them. */
 static const nbc_rule uneven_rules[] = {{LINEAR}};

@@ -1,5 +1,5 @@
 /* In turn i, the nodes whose numbers add up to i meet, and lane i carries their bundles. A turn has
- * three stages: a gather at the carrier, the node_exchange, and a scatter. Turns go in waves of a
+ * three stages: a gather at the carrier, the exchange, and a scatter. Turns go in waves of a
  * window, and each round holds one stage of three waves.
  *
  * All ranks issue their messages in the order of round, stage and turn. So the earliest unfinished

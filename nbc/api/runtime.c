@@ -51,9 +51,9 @@ static void write_reports(void)
 #define LABEL(name, text) [name] = (text),
     static const char *const labels[] = {NBC_COUNTERS(LABEL)};
 
-    for (int i = 0; i < NBC_NCOUNTERS && nbc_settings[NBC_SET_STATS] && engine->world_rank == 0;
-         i++)
-        fprintf(stderr, "nbc: %" PRIu64 " %s\n", *counters[i], labels[i]);
+    if (nbc_settings[NBC_SET_STATS] && engine->world_rank == 0)
+        for (int i = 0; i < NBC_NCOUNTERS; i++)
+            fprintf(stderr, "nbc: %" PRIu64 " %s\n", *counters[i], labels[i]);
     nbc_trace_close(&nbc_process.trace);
 }
 
@@ -165,8 +165,7 @@ void nbc_enter_slowly(void)
     pthread_mutex_unlock(&nbc_process.phase_mutex);
     nbc_engine_enter(engine);
     engine->running = running;
-    engine->comms.recent =
-        NULL; /* so that a call looks its communicator up, and checks `running` */
+    engine->comms.recent = NULL; /* only a full look-up checks `running` */
     nbc_process.is_started = started;
 }
 

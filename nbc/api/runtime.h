@@ -48,8 +48,7 @@ NBC_COLD void nbc_enter_slowly(void);
 /* Every entry point does its work between these two, which hold the lock. */
 static inline nbc_engine *nbc_enter(void)
 {
-    /* Pairs with the store in nbc_enter_slowly, which publishes the lock's kind and the settings.
-     */
+    /* Pairs with the store in nbc_enter_slowly, which publishes all that start-up has set. */
     if (atomic_load_explicit(&nbc_process.is_started, memory_order_acquire))
         nbc_engine_enter(&nbc_process.engine);
     else

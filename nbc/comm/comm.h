@@ -1,5 +1,5 @@
 /* What the library keeps for a communicator. It hangs on it as an attribute, and lives until both
- * the communicator and its last operation are gone.  */
+ * the communicator and its last operation are gone. */
 #pragma once
 
 #include "nbc/base/error.h"

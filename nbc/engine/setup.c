@@ -337,12 +337,14 @@ static const struct {
     [FAILING] = {await_requests, "MPI's requests to end after a failure"},
 };
 
-static void end(nbc_engine *engine, setup *s)
+static void end(setup *s)
 {
+    nbc_engine *engine = s->engine;
+
     nbc_work_ended(engine);
     settle(s->comm);
     nbc_comm_release(s->comm);
-    nbc_engine_leave(s->engine);
+    nbc_engine_leave(engine);
     if (s->duplicate != MPI_COMM_NULL && !nbc_mpi.free_needs_empty_comm)
         PMPI_Comm_free(&s->duplicate);
     if (s->reference != MPI_REQUEST_NULL)
@@ -371,7 +373,7 @@ bool nbc_setups_advance(nbc_engine *engine)
         if (waits)
             DL_APPEND(engine->setups.pending, s);
         if (s->stage == ENDED)
-            end(engine, s);
+            end(s);
         else
             s->comm->awaited = stages[s->stage].awaited;
         waits |= engine->setups.advancing;
@@ -460,7 +462,7 @@ static int begin_exchange(nbc_engine *engine, nbc_comm *comm, MPI_Comm copy)
  * ever, with no progress that could let the others end. */
 bool nbc_setup_must_wait(const nbc_engine *engine, const nbc_comm *comm)
 {
-    return comm->size == 1 && comm->remote_size && !comm->registered &&
+    return nbc_mpi.idup_is_safe && comm->size == 1 && comm->remote_size && !comm->registered &&
            engine->setups.duplicating > 1;
 }
 

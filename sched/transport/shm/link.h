@@ -4,7 +4,7 @@
  * once its receive is issued: in fragments, or by one copy across the processes. The reader takes
  * packets that nobody has asked for off the ring, and a writer with no free cell falls back on
  * the ring alone, so no message ever waits for an unrelated one. Once the reader holds
- * NBC_EAGER_MESSAGES such packets, short messages are offered too.  */
+ * NBC_EAGER_MESSAGES such packets, short messages are offered too. */
 #pragma once
 
 #include "sched/transport/shm/costs.h"
@@ -41,7 +41,7 @@ typedef struct nbc_link {
     int open;     /* unfinished messages; a link with none is never polled */
     bool writing; /* a thread is filling a cell for `out`, unlocked */
     nbc_link_message *posted, *announcing, *streaming, *pulling;
-    struct nbc_unexpected *unexpected;
+    struct nbc_unexpected_packet *unexpected;
     uint32_t nunexpected;
     nbc_backlog backlog_out, backlog_in;
     uint32_t last_marker; /* out.written after the packet that announced the last backlog */
@@ -62,7 +62,7 @@ typedef struct nbc_endpoint {
     int backlog_cells; /* that have been claimed */
     /* Makes that much of the mapping usable. It may be NULL. */
     bool (*claim)(struct nbc_endpoint *endpoint, size_t bytes);
-    struct nbc_unexpected *spare_unexpected;
+    struct nbc_unexpected_packet *spare_unexpected;
     int nlinks;
     nbc_link links[NBC_SHM_PEERS];
 } nbc_endpoint;

@@ -20,8 +20,8 @@ enum {
 enum { RING_DEPTH = NBC_RING_PACKETS - 1 };
 
 /* A packet that came before its receive. Its cell, if any, stays taken. */
-typedef struct nbc_unexpected {
-    struct nbc_unexpected *prev, *next;
+typedef struct nbc_unexpected_packet {
+    struct nbc_unexpected_packet *prev, *next;
     nbc_packet packet; /* last, since one from a backlog may be longer */
 } unexpected;
 
