@@ -8,7 +8,8 @@ AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fopenmp-simd -ffp-contract=of
 AM_LDFLAGS = -fno-lto
 AM_FCFLAGS = -I$(srcdir)/fortran
 AM_FFLAGS = -I$(srcdir)/fortran
-ABI = -version-info 0:0:0
+# A release that adds functions raises the first and the last number, and so keeps the soname.
+ABI = -version-info 1:0:1
 
 # ---- The library ----
 

@@ -53,7 +53,7 @@ extern "C" {
 /** The first part of this header's version. */
 #define NBC_VERSION_MAJOR 0
 /** The second part of this header's version. */
-#define NBC_VERSION_MINOR 1
+#define NBC_VERSION_MINOR 2
 /** The third part of this header's version. */
 #define NBC_VERSION_PATCH 0
 
