@@ -225,6 +225,9 @@ static void print_call(int argc, char **argv, nbc_collective_id id)
 
     const nbc_choice choice = nbc_select(shape, placement);
 
+    if (shape->forced && choice.algorithm != &coll->menu.algorithms[shape->forced - 1])
+        warnx("%s cannot serve this call, and is passed over; see nbc-info algorithms",
+              coll->menu.algorithms[shape->forced - 1].name);
     if (q.counts)
         printf("%s on %d ranks: ", coll->name, m.size);
     else
