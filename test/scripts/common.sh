@@ -23,7 +23,7 @@ on() (
 # check NAME COMMAND...: passes if the command succeeds. What it printed stays in $output, and the
 # cases that it says it skipped are counted as skipped.
 check() {
-    name=$1
+    name=$1 began=$(date +%s)
     shift
     count=$((count + 1))
     if "$@" >"$work/new" 2>&1; then
@@ -32,6 +32,7 @@ check() {
         echo "not ok $count - $name"
         sed 's/^/# /' "$work/new"
     fi
+    echo "# $(($(date +%s) - began)) s"
     mv "$work/new" "$output"
     sed -n 's/^ok - \(.* # SKIP .*\)/\1/p' "$output" >"$work/skipped"
     while read -r case; do
