@@ -7,6 +7,10 @@ for variable in $(env | sed -n 's/^\(NBC_[A-Z_]*\)=.*/\1/p'); do
     unset "$variable"
 done
 
+# Under make -j, scripts take turns on a small machine: two jobs that spin for their peers on the
+# same cores take longer than one after the other.
+[ "$(nproc)" -ge 8 ] || { exec 9<. && flock 9; }
+
 work=$(mktemp -d)
 output=$work/output
 count=0
