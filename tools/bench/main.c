@@ -114,6 +114,8 @@ static struct mode read_options(int argc, char **argv, bench_options *o)
 
 int main(int argc, char **argv)
 {
+    setlinebuf(stderr); /* warnx() and errx() write in pieces, which ranks would mix */
+
     bench_options options = {.runs = 5, .batches = 9};
     const struct mode mode = read_options(argc, argv, &options);
     int provided;

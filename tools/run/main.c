@@ -139,6 +139,8 @@ static void preload(const char *layer)
 
 int main(int argc, char **argv)
 {
+    setlinebuf(stderr); /* warnx() and errx() write in pieces, which ranks would mix */
+
     const char *given = read_options(argc, argv), *program = argv[optind];
     char path[PATH_MAX];
 

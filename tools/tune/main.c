@@ -130,6 +130,7 @@ int main(int argc, char **argv)
     request q = {.output = "nbc.tuning", .seconds = 60};
     char draft[PATH_MAX];
 
+    setlinebuf(stderr); /* warnx() and errx() write in pieces, which ranks would mix */
     read_options(argc, argv, &q);
     snprintf(draft, sizeof draft, "%s.draft", q.output);
     unsetenv("NBC_TUNING_FILE"); /* the race is against the built-in rules */
